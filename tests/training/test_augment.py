@@ -43,7 +43,21 @@ def test_a_new_look_keeps_the_range_and_the_lesion(random):
 
 def test_a_lesion_free_view_holds_no_lesion():
     assert not spot().labels[augment.lesion_free_view(spot().labels).slices].any()
-    assert augment.lesion_free_view(spot(column=80).labels) is None
+    assert augment.lesion_free_view(spot(column=80).labels[:, 35:125]) is None
+
+
+@given(seeds)
+def test_a_mirror_shows_whole_lesions_each_with_its_own_number(random):
+    mirrored = augment.mirror(spot(), random)
+    assert np.array_equal(mirrored.labels > 0, mirrored.grey > 0.6)
+    assert set(np.bincount(mirrored.labels.ravel())[1:]) == {np.count_nonzero(spot().labels)}
+
+
+@given(seeds)
+def test_a_shadow_falls_beside_the_lesion(random):
+    shaded = augment.cast_shadow(spot(), random)
+    assert shaded.grey[spot().labels > 0].min() > 0.8
+    assert (shaded.grey <= spot().grey).all()
 
 
 def test_each_view_of_an_example_has_its_target_on_the_dark_mass(samples):

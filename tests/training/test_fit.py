@@ -41,6 +41,16 @@ def test_scoring_a_patient_that_was_trained_on_is_refused(learned, samples):
         next(evaluate(learned, [samples[7], samples[6]]))
 
 
+def test_training_on_from_a_checkpoint_keeps_its_skill_and_what_it_saw(learned, samples, tmp_path):
+    config = TINY.changed({"start_from": learned, "recipe": {"epochs": 1}})
+    model = fit(config, samples[7:9], tmp_path / "run")
+    image, truth = phantom(11)
+    assert dice(truth > 0, Segmenter.load(model).segment(image).labels > 0) > 0.6
+    assert set(read_card(model).trained_on) > set(read_card(learned).trained_on)
+    with pytest.raises(NullbusError, match="another network"):
+        fit(config.changed({"network": {"aspp_width": 24}}), samples, tmp_path / "other")
+
+
 def test_an_interrupted_run_resumes_from_its_last_epoch(samples, tmp_path, monkeypatch):
     config, step, epochs = TINY.changed({"recipe": {"epochs": 3}}), NullbusLearner.training_step, []
 

@@ -104,8 +104,43 @@ def lesion_free_view(labels: NDArray[np.uint8]) -> View | None:
     gap = (right - left) // 8 + width // 50
     start, stop = (0, left - gap) if left > width - right else (right + gap, width)
     return (
-        View(0, start, min(height, int(1.3 * (stop - start))), stop) if stop - start > 0.33 * width else None
+        View(0, start, min(height, int(2.2 * (stop - start))), stop) if stop - start > 0.24 * width else None
     )
+
+
+def mirror(picture: Picture, random: Generator) -> Picture:
+    """Carry the tissue on past one side as its own reflection, which shows all of its lesions or none.
+
+    That makes a narrow strip as wide as a scan. Scans with lesions get it too, so that it proves nothing.
+    """
+    way = random.choice([-1, 1])
+    grey, labels = picture.grey[:, ::way], picture.labels[:, ::way]
+    width = grey.shape[1]
+    first, last = 0, int(width * random.uniform(0.6, 1))
+    if labels.any():
+        _, left, _, right = bounding_box(labels > 0)
+        if left < width // 10:
+            return picture
+        first = int(left * random.uniform(0, 0.6))
+        twins = random.random() < 0.3 and right - first < 0.6 * width and labels.max() < 128
+        last = right + (width - right) // 4 if twins else left
+        # The far side gives up some tissue, so that the lesions do not shrink much.
+        width = right + int((width - right) * random.uniform(0.2, 1))
+    kept, reflected = np.s_[:, first:width], np.s_[:, last - 1 : first : -1]
+    twin_labels = np.where(labels[reflected], labels[reflected] + labels.max(), 0).astype(np.uint8)
+    return Picture(np.hstack([grey[reflected], grey[kept]]), np.hstack([twin_labels, labels[kept]]))
+
+
+def cast_shadow(picture: Picture, random: Generator) -> Picture:
+    """A dark band beside the lesions, such as falls from the nipple, a ligament or poor contact."""
+    height, width = picture.grey.shape
+    centre, reach = random.uniform(0, width), width * random.uniform(0.02, 0.14)
+    band = np.exp(-(np.abs((np.arange(width) - centre) / reach) ** random.uniform(2, 5)))
+    if picture.labels[:, band > 0.1].any():
+        return picture
+    depth = np.linspace(0, 1, height) - random.uniform(-0.15, 0.2)
+    shade = np.outer(np.clip(depth / random.uniform(0.1, 0.4), 0, 1), band) * random.uniform(0.5, 0.95)
+    return Picture((picture.grey * (1 - shade)).astype(np.float32), picture.labels)
 
 
 def rescan(grey: NDArray[np.float32], random: Generator) -> NDArray[np.float32]:

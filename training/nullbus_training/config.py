@@ -47,11 +47,11 @@ RECIPES: dict[Preset, Recipe] = {
         epochs=20,
         batch_size=8,
         learning_rate=1.2e-3,
-        cnn_learning_rate=2e-4,
+        cnn_learning_rate=3e-4,
         vit_learning_rate=7e-5,
         place_words=True,
         cross_entropy=1.0,
-        click_rounds=1,
+        click_rounds=2,
     ),
     "paper": Recipe(
         epochs=20,
@@ -75,6 +75,7 @@ class RunConfig(Settings):
         paper_protocol: Folds by image, no normal images, prompts from the tables only, scored at 352 px.
         text_only: Train only on the images that have a text prompt.
         architecture: "u-resnet" is the paper's baseline: a U-Net on the local path's ResNet, with no prompt.
+        start_from: A checkpoint of the same network to train on from, in place of the backbones.
     """
 
     data: tuple[Path, ...]
@@ -83,6 +84,7 @@ class RunConfig(Settings):
     paper_protocol: bool = False
     text_only: bool = False
     architecture: Literal["nullbus", "u-resnet"] = "nullbus"
+    start_from: Path | None = None
     seed: int = Field(default=0, ge=0, lt=2**32)
     network: NetworkConfig = PRESETS["compact"]
     recipe: Recipe = RECIPES["compact"]
@@ -97,6 +99,7 @@ class RunConfig(Settings):
             (network.pointing and not network.local_path, "network.pointing needs the local path"),
             (network.size <= 0 or network.size % stride, f"network.size must be a multiple of {stride}"),
             (self.architecture == "u-resnet" and not plain, "use the variant u-resnet for that architecture"),
+            (self.architecture == "u-resnet" and self.start_from, "u-resnet cannot use start_from"),
             (self.paper_protocol and self.recipe.place_words, "the paper's protocol has no place_words"),
         ):
             if is_wrong:

@@ -20,6 +20,9 @@ from nullbus_training.sample import Sample
 
 # Images are kept in memory, at 8 bits and no larger than this.
 _LONGEST_SIDE = 640
+# The share of crops that are clicked towards a bent copy of the truth. On images that the network has learnt,
+# clicks have little to correct; a real reader's have more, and must count for more than the picture.
+_OTHER_READER = 0.35
 Example = dict[str, Any]
 
 
@@ -105,11 +108,18 @@ class Examples(Dataset[Example]):
         return Picture(np.divide(grey, 255, dtype=np.float32), labels)
 
     def _varied(self, picture: Picture, random: Generator) -> Picture:
-        if self.network.finder and picture.labels.any() and random.random() < 0.15:
-            picture = picture.cut(augment.lesion_free_view(picture.labels) or picture.view)
+        strip = None
+        if self.network.finder and picture.labels.any() and random.random() < 0.35:
+            strip = augment.lesion_free_view(picture.labels)
+        picture = picture.cut(strip or picture.view)
+        if random.random() < (0.7 if strip else 0.25):
+            picture = augment.mirror(picture, random)
         picture = augment.move(picture, random)
-        if self._donors and random.random() < 0.2:
+        # The same tissue, met with a lesion and without, leaves only the lesion to tell the two apart.
+        if self._donors and random.random() < (0.12 if picture.labels.any() else 0.27):
             picture = augment.paste_lesion(picture, self._picture(random.choice(self._donors)), random)
+        if random.random() < 0.25:
+            picture = augment.cast_shadow(picture, random)
         picture = Picture(augment.rescan(picture.grey, random), picture.labels)
         return augment.draw_calipers(picture, random) if random.random() < 0.15 else picture
 
@@ -134,7 +144,9 @@ class Examples(Dataset[Example]):
             # Widely varied, since a crop that is always in step with the lesion would give its size away.
             margins = np.exp(random.normal(0, 0.55, 4) + random.normal(0, 0.35)) * MARGIN
             view = view.around(bounding_box(lesion), tuple(margins))
-        target = view.take(lesion, size)
+        target = corrected = view.take(lesion, size)
+        if self.recipe.augment and (target > 0.5).any() and random.random() < _OTHER_READER:
+            corrected = rough_outline(target > 0.5, random).astype(np.float32)
         maps = view.prompt_maps(
             size, include=clicks if start == "own" or random.random() < 0.2 else (), box=box
         )
@@ -144,6 +156,7 @@ class Examples(Dataset[Example]):
             "crop": view.take(picture.grey, size)[None],
             "crop_maps": maps,
             "crop_target": target[None],
+            "click_target": corrected[None],
             "window": np.array(picture.view.window(view.box), np.float32),
             "from_own": bool(start == "own"),
         }

@@ -17,7 +17,7 @@ from nullbus_model.config import NetworkConfig
 from nullbus_model.io.atomic import atomic_path
 from nullbus_model.lexicon import parse
 from nullbus_model.network.nullbus import NullBUS
-from nullbus_model.network.storage import save_network
+from nullbus_model.network.storage import load_network, save_network
 from nullbus_model.terms import PLACE_CATEGORIES, TERMS
 from nullbus_training.baseline import BaselineLearner, UResNet, save_baseline
 from nullbus_training.config import RunConfig, read_changes
@@ -48,14 +48,13 @@ def fit(
     if (folder / MODEL).exists():
         return folder / MODEL
     seed_everything(config.seed, verbose=False)
-    network_config = _with_terms(config, samples)
-    learner = _new_learner(config, network_config)
-    examples = Examples(samples, network_config, config.recipe)
+    learner, start = _carry_on(config, config.start_from) if config.start_from else _start(config, samples)
+    examples = Examples(samples, start.config, config.recipe)
     card = ModelCard(
-        name=f"{network_config.preset} ({folder.resolve().name})",
-        config=network_config,
-        training_data=describe(samples),
-        trained_on=tuple(sorted(frozenset().union(*(sample.marks for sample in samples)))),
+        name=f"{start.config.preset} ({folder.resolve().name})",
+        config=start.config,
+        training_data=tuple(dict.fromkeys(start.training_data + describe(samples))),
+        trained_on=tuple(sorted(set(start.trained_on).union(*(sample.marks for sample in samples)))),
     )
     _claim(folder, config, samples)
     resume = ModelCheckpoint(
@@ -111,6 +110,18 @@ def _claim(folder: Path, config: RunConfig, samples: Sequence[Sample]) -> None:
 
 def _listing(samples: Sequence[Sample]) -> bytes:
     return "".join(sorted(f"{sample.key}\n" for sample in samples)).encode(errors="backslashreplace")
+
+
+def _start(config: RunConfig, samples: Sequence[Sample]) -> tuple[Learner[Any], ModelCard]:
+    network = _with_terms(config, samples)
+    return _new_learner(config, network), ModelCard(name=network.preset, config=network)
+
+
+def _carry_on(config: RunConfig, parent: Path) -> tuple[Learner[Any], ModelCard]:
+    network, card = load_network(parent)
+    if card.config != config.network.model_copy(update={"terms": card.config.terms}):
+        raise DataError(f"{parent} is another network than this run's. Give its preset, variant and config.")
+    return NullbusLearner(network, config.recipe, seed=config.seed), card
 
 
 def _new_learner(config: RunConfig, network: NetworkConfig) -> Learner[Any]:

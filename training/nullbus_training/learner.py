@@ -101,14 +101,14 @@ class NullbusLearner(Learner[NullBUS]):
     def _crop_losses(
         self, batch: dict[str, Tensor], whole: Tensor, f_g: Tensor | None, z_l: Tensor
     ) -> dict[str, Tensor]:
-        maps, target, windows = batch["crop_maps"], batch["crop_target"], batch["window"]
+        maps, target, windows = batch["crop_maps"], batch["click_target"], batch["window"]
         own = resample(whole.detach().float().sigmoid(), windows, maps.shape[-1]) > 0.5
         maps[batch["from_own"], -1:] = own[batch["from_own"]].float()
         if f_g is not None:
             f_g = f_g * (torch.rand(len(f_g), 1, 1, 1, device=f_g.device) > _BLIND)
         random = np.random.default_rng(int(torch.randint(2**62, ())))
         logits = self.network.outline(batch["crop"], f_g, z_l, windows=windows, maps=maps)
-        losses = {"crop": self._mask_loss(logits, target)}
+        losses = {"crop": self._mask_loss(logits, batch["crop_target"])}
         for number in range(1, self.recipe.click_rounds + 1):
             maps = _with_corrections(maps, logits > 0, target > 0.5, random)
             logits = self.network.outline(batch["crop"], f_g, z_l, windows=windows, maps=maps)

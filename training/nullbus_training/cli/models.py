@@ -36,6 +36,9 @@ def fit(
     variant: Annotated[
         str | None, typer.Option(help="An ablation or the baseline; see cv.", metavar="NAME")
     ] = None,
+    start_from: Annotated[
+        Path | None, typer.Option(help="Train on from this checkpoint, in place of the backbones.")
+    ] = None,
     epochs: options.Epochs = None,
     config: options.ConfigFile = None,
     folds: options.FoldsFile = None,
@@ -57,6 +60,7 @@ def fit(
     changes = options.settings(epochs=epochs, paper_protocol=paper_protocol)
     changes |= {"fold": fold} if every or fold is not None else {}
     changes |= {"leave_out": leave_out} if leave_out else {}
+    changes |= {"start_from": start_from} if start_from else {}
     run = configure(data, preset=preset.value, file=config, variant=variant, options=changes)
     samples = options.sound_samples(data, paper_protocol=run.paper_protocol)
     training = to_train_on(run, samples, options.folds_of(samples, folds, paper_protocol=run.paper_protocol))
