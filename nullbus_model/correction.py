@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from nullbus_model.prompt import Prompt, pixel_at
 from nullbus_model.segmentation import EIGHT_NEIGHBOURS, number_holes
-from nullbus_model.view import View, resize
+from nullbus_model.view import View, bounding_box, resize
 
 # In lesion diameters from the click: the new outline is taken whole up to the first, and not past the second.
 _REACH = (0.45, 0.7)
@@ -45,26 +45,25 @@ def keep_far_side(
     rows, columns = np.ogrid[:size, :size]
     share = np.zeros((size, size), np.float32)
     for (row, column), include in clicks:
-        near = np.interp(np.hypot(rows - row, columns - column) / diameter, _REACH, (1, 0))
+        reach = np.interp(np.hypot(rows - row, columns - column) / diameter, _REACH, (1, 0))
         change = outline & ~was if include else was & ~outline
-        share = np.maximum(share, np.maximum(near, _thick_part(change, (row, column), _THICK * diameter)))
+        share = np.maximum(share, np.maximum(reach, _thick_part(change, (row, column), _THICK * diameter)))
 
     # A softened copy of the mask lets the new edge run smoothly into the old one.
     softened = resize(ndimage.uniform_filter(earlier, 5), view.shape)
     share = resize(share, view.shape)
-    old = 0.55 * mask[view.slices] + 0.45 * softened
     blended = mask.astype(np.float32)
-    blended[view.slices] = np.where(
-        share > 0, share * probability[view.slices] + (1 - share) * old, mask[view.slices]
-    )
-    _keep_pieces_and_holes(blended, view, mask, prompt)
+    if (near := share > 0).any():
+        box = View(*bounding_box(near)).slices
+        part, new, share = blended[view.slices][box], probability[view.slices][box], share[box]
+        np.copyto(part, share * new + (1 - share) * (0.55 * part + 0.45 * softened[box]), where=near[box])
+    _keep_pieces_and_holes(blended, mask, prompt)
     return blended
 
 
-def _keep_pieces_and_holes(
-    blended: NDArray[np.float32], view: View, mask: NDArray[np.bool_], prompt: Prompt
-) -> None:
+def _keep_pieces_and_holes(blended: NDArray[np.float32], mask: NDArray[np.bool_], prompt: Prompt) -> None:
     """The network draws one solid shape. A mask's other pieces and its holes stay unless they are clicked."""
+    view = View(*bounding_box(mask))
     was, now = mask[view.slices], blended[view.slices]
     include, exclude = (
         [

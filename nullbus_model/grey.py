@@ -54,15 +54,15 @@ def _brightness(pixels: NDArray[Any]) -> NDArray[Any]:
         return pixels.astype(exact, order="C")
     if pixels.shape[2] < 3:
         return pixels[..., 0].astype(exact, order="C")
-    red, green, blue = (pixels[..., channel].astype(exact, order="C") for channel in range(3))
-    # Rec. 601 luma, arranged so that a grey pixel keeps its value to the last bit.
+    luma = np.empty(pixels.shape[:2], exact)
+    # In bands that fit the processor's cache, which halves the time for a large picture.
+    band = 1 + 2**16 // pixels.shape[1]
     with np.errstate(invalid="ignore"):
-        for channel, weight in ((red, 0.299), (blue, 0.114)):
-            channel -= green
-            channel *= weight
-        green += red
-        green += blue
-    return green
+        for top in range(0, len(pixels), band):
+            red, green, blue = (pixels[top : top + band, :, channel].astype(exact) for channel in range(3))
+            # Rec. 601, arranged so that a grey pixel keeps its value to the last bit.
+            luma[top : top + band] = green + 0.299 * (red - green) + 0.114 * (blue - green)
+    return luma
 
 
 def _shown(pixels: NDArray[Any], grey: NDArray[Any]) -> NDArray[np.bool_] | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,11 +38,20 @@ class Pane:
     presence: float | None
 
 
-def see_panes(network: NullBUS, places: Sequence[tuple[NDArray[np.float32], View]]) -> list[Pane]:
-    """Run the ViT on each (grey image, view), as one batch."""
+def see_panes(
+    network: NullBUS, places: Sequence[tuple[NDArray[np.float32], View]], half: torch.dtype | None = None
+) -> list[Pane]:
+    """Run the ViT on each (grey image, view), as one batch.
+
+    Args:
+        half: A 16-bit type for it. It is most of the work, and the edges are drawn later, in 32 bits.
+    """
     greys = [grey if view.shape == grey.shape else to_grey(grey[view.slices]) for grey, view in places]
     size = network.config.global_size
-    tokens = network.see(_tensor(network, np.stack([resize(grey, (size, size)) for grey in greys])[:, None]))
+    batch = _tensor(network, np.stack([resize(grey, (size, size)) for grey in greys])[:, None])
+    with torch.autocast(batch.device.type, half) if half else nullcontext():
+        tokens = network.see(batch)
+    tokens = None if tokens is None else tokens.float()
     presence = None
     if network.finder and tokens is not None:
         presence = (network.finder.presence(tokens) + math.log(_COST_OF_A_MISS)).sigmoid().tolist()

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -12,7 +11,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from nullbus_model.checkpoint import ModelInfo, checkpoint_path, read_model_info
-from nullbus_model.device import choose_device, is_out_of_memory
+from nullbus_model.device import choose_device, half_type, is_out_of_memory, map_on_cores
 from nullbus_model.errors import PromptError, ScanError
 from nullbus_model.grey import to_grey
 from nullbus_model.network.nullbus import NullBUS
@@ -30,7 +29,7 @@ T = TypeVar("T")
 
 # Enough for the case on screen, the next, and a step back.
 _REMEMBERED = 4
-_GPU_BATCH = 16
+_CPU_BATCH, _GPU_BATCH = 8, 16
 
 
 @dataclass
@@ -58,22 +57,38 @@ class Segmenter:
     """
 
     def __init__(
-        self, network: NullBUS, info: ModelInfo, *, device: str = "auto", threshold: float = 0.5
+        self,
+        network: NullBUS,
+        info: ModelInfo,
+        *,
+        device: str = "auto",
+        threshold: float = 0.5,
+        mixed: bool | None = None,
     ) -> None:
         self.info, self.threshold, self.device = info, check_threshold(threshold), choose_device(device)
         self._network = network.eval().requires_grad_(False)
         self._lock = threading.Lock()
-        self._seen: deque[_Seen] = deque(maxlen=_REMEMBERED)
+        self._seen: list[_Seen] = []
         self._notes: tuple[str, ...] = ()
-        self._run(lambda: network.to(self.device, memory_format=torch.channels_last))  # type: ignore[call-overload]
+        self._run(lambda: self._move(mixed))
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str] | None = None, *, device: str = "auto", threshold: float = 0.5
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        device: str = "auto",
+        threshold: float = 0.5,
+        mixed: bool | None = None,
     ) -> "Segmenter":
-        """Load a checkpoint, by default the bundled model. "auto" is CUDA, else MPS, else the CPU."""
+        """Load a checkpoint, by default the bundled model.
+
+        Args:
+            device: "auto" is CUDA, else MPS, else the CPU.
+            mixed: Whether the ViT computes in 16 bits; by default, where the hardware has them built in.
+        """
         network, _ = load_network(checkpoint_path(path))
-        return cls(network, read_model_info(path), device=device, threshold=threshold)
+        return cls(network, read_model_info(path), device=device, threshold=threshold, mixed=mixed)
 
     def segment(
         self,
@@ -101,7 +116,10 @@ class Segmenter:
         regions: Sequence[Sequence[Region] | None] | None = None,
         threshold: float | None = None,
     ) -> list[Segmentation]:
-        """`segment` for each image, with its own prompt and regions. On a GPU they share the ViT's pass."""
+        """`segment` for each image, with its own prompt and regions.
+
+        On a CPU each core takes an image of its own, and on a GPU they share the ViT's pass.
+        """
         threshold = check_threshold(self.threshold if threshold is None else threshold)
         prompts = [None] * len(images) if prompts is None else prompts
         regions = [()] * len(images) if regions is None else regions
@@ -111,20 +129,33 @@ class Segmenter:
             )
         asked = [self._checked(prompt) for prompt in prompts]
 
-        def answer(batch: range) -> list[Segmentation]:
+        @torch.inference_mode()
+        def answer(batch: Sequence[int]) -> list[Segmentation]:
             seen = [self._recall(images[k], regions[k] or ()) for k in batch]
             views = [_views_for(one, asked[k]) for one, k in zip(seen, batch, strict=True)]
             self._see(seen, views)
-            answers = [
-                self._answer(one, place, asked[k]) for one, place, k in zip(seen, views, batch, strict=True)
+            return [
+                self._answer(one, place, asked[k]).at_threshold(threshold)
+                for one, place, k in zip(seen, views, batch, strict=True)
             ]
-            notes, self._notes = self._notes, ()
-            return [replace(result.at_threshold(threshold), notes=notes) for result in answers]
 
-        step, indices = 1 if self.device == "cpu" else _GPU_BATCH, range(len(images))
+        def answer_all(batch: range) -> list[Segmentation]:
+            results = map_on_cores(lambda k: answer([k])[0], batch) if self.device == "cpu" else answer(batch)
+            notes, self._notes = self._notes, ()
+            return [replace(result, notes=notes) for result in results]
+
+        step, indices = self.batch_size, range(len(images))
         return [
-            result for start in indices[::step] for result in self._run(answer, indices[start : start + step])
+            result
+            for start in indices[::step]
+            for result in self._run(answer_all, indices[start : start + step])
         ]
+
+    @property
+    def batch_size(self) -> int:
+        """How many images `segment_batch` needs to keep the hardware busy."""
+        threads = torch.get_num_threads()
+        return threads * max(_CPU_BATCH // threads, 1) if self.device == "cpu" else _GPU_BATCH
 
     def prepare(self, image: ArrayLike, *, regions: Sequence[Region] | None = ()) -> None:
         """Do an image's shared work now, so that the first click on it is as quick as the next."""
@@ -142,8 +173,17 @@ class Segmenter:
                 ("The GPU ran out of memory, so the model now runs on the CPU.",),
             )
             self._seen.clear()
-            self._network.cpu()
+            self._move(None)
             return work(*arguments)
+
+    def _move(self, mixed: bool | None) -> None:
+        self._half = half_type(self.device, mixed=mixed)
+        self._network.to(self.device, torch.float32, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if self._half and self._network.global_path:
+            # Otherwise each pass would round these weights again.
+            for layer in self._network.global_path.encoder.modules():
+                if isinstance(layer, torch.nn.Linear):
+                    layer.to(self._half)
 
     def _checked(self, prompt: Prompt | None) -> Prompt:
         if prompt is None:
@@ -162,16 +202,13 @@ class Segmenter:
     def _recall(self, image: ArrayLike, regions: Sequence[Region]) -> _Seen:
         pixels = np.asarray(image)
         key = (pixels.shape, pixels.dtype, tuple(region.box for region in regions), pixels.tobytes())
-        for index, seen in enumerate(self._seen):
-            if seen.key == key:
-                del self._seen[index]
-                break
-        else:
+        if not (seen := next((one for one in self._seen if one.key == key), None)):
             grey = to_grey(pixels)
             seen = _Seen(
                 key, grey, [_view_of(region, grey.shape) for region in regions or find_tissue(grey)], {}
             )
-        self._seen.append(seen)
+        # A new list, since a batch's other threads may be reading the old one.
+        self._seen = [*(one for one in self._seen if one is not seen), seen][-_REMEMBERED:]
         return seen
 
     def _see(self, images: Sequence[_Seen], views: Sequence[Sequence[View]]) -> None:
@@ -181,7 +218,7 @@ class Segmenter:
             for view in own
             if view not in seen.panes
         ]
-        panes = see_panes(self._network, [(seen.grey, view) for seen, view in new]) if new else []
+        panes = see_panes(self._network, [(seen.grey, view) for seen, view in new], self._half) if new else []
         for (seen, view), pane in zip(new, panes, strict=True):
             seen.panes[view] = pane
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from nullbus_model.prompt import Box, Point
 
@@ -18,13 +17,17 @@ MARGIN = 0.35
 
 def resize(image: NDArray[Any], shape: tuple[int, int]) -> NDArray[np.float32]:
     """Bilinear, and anti-aliased when shrinking."""
-    picture = Image.fromarray(np.ascontiguousarray(image, dtype=np.float32))
-    return np.array(picture.resize(shape[::-1], Image.Resampling.BILINEAR))
+    import torch  # Two to four times as quick as Pillow. The rest of this file is used without torch.
+
+    pixels = torch.from_numpy(np.require(image, np.float32, "CW").ravel()).view(1, 1, *image.shape)
+    shrinks = shape[0] < image.shape[0] or shape[1] < image.shape[1]
+    return torch.nn.functional.interpolate(pixels, shape, mode="bilinear", antialias=shrinks)[0, 0].numpy()
 
 
 def bounding_box(mask: NDArray[np.bool_]) -> tuple[int, int, int, int]:
     """The half-open box of a mask that is not empty."""
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    rows = np.flatnonzero(mask.any(axis=1))
+    columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
     return int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1
 
 

@@ -12,6 +12,7 @@ import torch
 
 from nullbus_model import Prompt, Region, Segmenter
 from nullbus_model import segmenter as segmenter_module
+from nullbus_model.device import half_type
 from nullbus_model.errors import ModelError, PromptError, ScanError
 from nullbus_model.phantom import Mass, speckle_phantom
 from nullbus_training.metrics import dice
@@ -150,6 +151,42 @@ def test_batches_and_threads_give_what_single_calls_give(segmenter):
         assert all(np.array_equal(a.labels, b.labels) for a, b in zip(single, results, strict=True))
 
 
+def test_a_batch_is_shared_among_the_cores_and_gives_them_back(segmenter, monkeypatch):
+    threads, see, seen_with = torch.get_num_threads(), segmenter_module.see_panes, []
+    monkeypatch.setattr(
+        segmenter_module, "see_panes", lambda *given: seen_with.append(torch.get_num_threads()) or see(*given)
+    )
+    images = [np.roll(IMAGE, shift, axis=1) for shift in (-60, 30, 60)]
+    torch.set_num_threads(2)
+    try:
+        results = segmenter.segment_batch(images)
+        with pytest.raises(ScanError):
+            segmenter.segment_batch([images[0], np.zeros(3)])
+        with ThreadPoolExecutor(1) as later:
+            assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == 2
+    finally:
+        torch.set_num_threads(threads)
+    assert seen_with == [1, 1, 1]
+    for shift, result in zip((-60, 30, 60), results, strict=True):
+        assert dice(np.roll(TRUTH, shift, axis=1) > 0, result.labels > 0) > 0.9
+
+
+def test_sixteen_bits_give_the_masks_of_thirty_two():
+    full, mixed = (Segmenter.load(device="cpu", mixed=mixed).segment(PAIR) for mixed in (False, True))
+    assert not np.array_equal(full.probability, mixed.probability)
+    assert dice(full.labels > 0, mixed.labels > 0) > 0.998
+
+
+@pytest.mark.parametrize(("has_bfloat16", "kind"), [(True, torch.bfloat16), (False, None)])
+def test_sixteen_bits_are_used_only_where_they_are_built_in(monkeypatch, has_bfloat16, kind):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_bfloat16)
+    assert half_type("cpu") == kind
+    assert half_type("cpu", mixed=False) is half_type("mps") is None
+    for generation, expected in ((6, None), (7, torch.float16), (9, torch.bfloat16)):
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _, major=generation: (major, 0))
+        assert half_type("cuda:1") == expected
+
+
 def test_a_gpu_that_runs_out_of_memory_hands_over_to_the_cpu(monkeypatch):
     segmenter, see = Segmenter.load(device="cpu"), segmenter_module.see_panes
     segmenter.device = "cuda"
@@ -168,11 +205,14 @@ def test_a_gpu_that_runs_out_of_memory_hands_over_to_the_cpu(monkeypatch):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_cuda_gives_the_masks_of_the_cpu(segmenter):
-    on_gpu = Segmenter.load()
+@pytest.mark.parametrize("mixed", [None, False])
+def test_cuda_gives_the_masks_of_the_cpu(segmenter, mixed):
+    on_gpu = Segmenter.load(mixed=mixed)
     assert on_gpu.device == "cuda"
-    for image, result in zip([IMAGE, PAIR], on_gpu.segment_batch([IMAGE, PAIR]), strict=True):
-        assert dice(segmenter.segment(image).labels > 0, result.labels > 0) > 0.995
+    images = [IMAGE, PAIR, PAIR] * 6
+    prompts = [Prompt(mask=TRUTH, exclude=[(176, 370)]), None, Prompt(include=[(126, 135)])] * 6
+    for image, prompt, result in zip(images, prompts, on_gpu.segment_batch(images, prompts), strict=True):
+        assert dice(segmenter.segment(image, prompt).labels > 0, result.labels > 0) > 0.995
 
 
 def test_mistakes_are_named(segmenter):

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from nullbus_model.outline import Outline
 from nullbus_model.place import Place, best_described
-from nullbus_model.view import View, bounding_box
+from nullbus_model.view import View, bounding_box, resize
 
 SIDES = st.integers(1, 900)
 VIEWS = st.builds(lambda t, le, h, w: View(t, le, t + h, le + w), SIDES, SIDES, SIDES, SIDES)
@@ -22,6 +23,13 @@ def test_a_crop_is_never_empty_nor_outside(view, top, left, height, width):
     crop = view.around((top, left, top + height, left + width))
     assert view.top <= crop.top < crop.bottom <= view.bottom
     assert view.left <= crop.left < crop.right <= view.right
+
+
+@given(*[st.integers(1, 60)] * 4)
+def test_resizing_agrees_with_pillow(height, width, rows, columns):
+    image = np.random.default_rng(0).random((height, width), np.float32)[::-1]
+    expected = Image.fromarray(image).resize((columns, rows), Image.Resampling.BILINEAR)
+    assert resize(image, (rows, columns)) == pytest.approx(np.array(expected), abs=1e-4)
 
 
 def test_a_box_and_its_mask_are_drawn_in_one_place():
