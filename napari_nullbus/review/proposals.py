@@ -79,7 +79,7 @@ def _text_of(proposal: Proposal | None) -> Prompt:
 class _BorrowedModel:
     """As much of a `Segmenter` as a batch needs, made of background jobs for the service, a frame each."""
 
-    device = "cpu"
+    batch_size = 1
 
     def __init__(self, service: ModelService, progress: Progress) -> None:
         if service.info is None or service.loading:

@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from nullbus_model.segmentation import Segmentation
     from nullbus_model.segmenter import Segmenter
 
-# On a CPU a batch is no quicker, and alone a frame's result cannot depend on which shard it fell in.
-_GPU_BATCH = 16
 _BATCH_PIXELS = 8_000_000
 _FRAMES_A_SAVE = 8
 _PIXELS_A_SAVE = 4_000_000
@@ -89,7 +87,7 @@ def segment_cases(
     Args:
         jobs: By default every case, with no prompt. They are drawn one at a time, on another thread. A
             `Problem` among them is passed on as a failure.
-        batch_size: Frames for each call of the model; by default 1 on a CPU and 16 on a GPU.
+        batch_size: Frames for each call of the model; by default the segmenter's `batch_size`.
 
     Raises:
         WorkspaceError: The workspace cannot be written to, such as on a full disk.
@@ -98,7 +96,7 @@ def segment_cases(
         >>> for step in segment_cases(workspace, Segmenter.load()):  # doctest: +SKIP
         ...     print(step.failure or step.case.file)
     """
-    size = batch_size or (1 if segmenter.device == "cpu" else _GPU_BATCH)
+    size = batch_size or segmenter.batch_size
     frames = _frames(workspace, segmenter, workspace.cases() if jobs is None else jobs)
     saver = _Saver(workspace, segmenter)
     saves: deque[Future[list[Step]]] = deque()

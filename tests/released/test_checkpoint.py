@@ -69,7 +69,7 @@ def test_the_network_gives_its_stored_output(stored):
 
 @pytest.mark.parametrize("prompt", [None, Prompt(local_text="oval")])
 def test_it_outlines_a_phantom(stored, prompt):
-    result = Segmenter.load(MODEL, device="cpu").segment(stored["image"], prompt)
+    result = Segmenter.load(MODEL, device="cpu", mixed=False).segment(stored["image"], prompt)
     found, truth = result.labels > 0, stored["truth"] > 0
     assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > 0.7
     assert not result.ignored

@@ -48,7 +48,7 @@ def table(path):
 class CountingModel:
     """Stands in for a `Segmenter` where calls are counted. It outlines a block placed by the first pixel."""
 
-    device, threshold = "cpu", 0.5
+    batch_size, threshold = 1, 0.5
 
     def __init__(self, info=MODEL):
         self.info, self.frames_run = info, 0
