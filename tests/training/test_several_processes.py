@@ -4,6 +4,7 @@ import torch
 from safetensors.torch import load_file
 
 from nullbus_training.folds import assign_folds
+from nullbus_training.hardware import Hardware
 from nullbus_training.scores import read_scores
 
 
@@ -23,3 +24,9 @@ def test_two_processes_train_one_model_and_each_image_is_scored_once(
     assert run.joinpath("curves.csv").read_text().count(",loss,") == 2
     # The head's bias starts at -1.5, so this shows that the trained weights came back from the processes.
     assert not torch.equal(load_file(run / "model.safetensors")["decoder.head.bias"], torch.tensor([-1.5]))
+
+
+def test_only_cuda_gets_workers_unasked(monkeypatch):
+    assert (Hardware(device="cpu").loader_workers(), Hardware(workers=3).loader_workers()) == (0, 3)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert 1 <= Hardware().loader_workers() <= 8

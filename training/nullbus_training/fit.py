@@ -1,24 +1,29 @@
 """Train one network in a run folder, with progress, checkpoints and resume."""
 
+import io
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import pandas as pd
+import torch
 from lightning import Callback, LightningModule, Trainer, seed_everything
 from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
+from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities import rank_zero_only
 from torch import nn
 from torch.utils.data import DataLoader
 
 from nullbus_model.checkpoint import ModelCard
 from nullbus_model.config import NetworkConfig
-from nullbus_model.io.atomic import atomic_path
+from nullbus_model.io.atomic import atomic_path, remove_partials
 from nullbus_model.lexicon import parse
 from nullbus_model.network.nullbus import NullBUS
 from nullbus_model.network.storage import load_network, save_network
 from nullbus_model.terms import PLACE_CATEGORIES, TERMS
+from nullbus_model.workspace.storage import writing
 from nullbus_training.baseline import BaselineLearner, UResNet, save_baseline
 from nullbus_training.config import RunConfig, read_changes
 from nullbus_training.examples import Examples
@@ -46,6 +51,7 @@ def fit(
         raise DataError("No images are left to train on. Check the fold and the sets that are left out.")
     check_folder(folder, config, samples)
     if (folder / MODEL).exists():
+        _drop_resume(folder)
         return folder / MODEL
     seed_everything(config.seed, verbose=False)
     learner, start = _carry_on(config, config.start_from) if config.start_from else _start(config, samples)
@@ -63,18 +69,20 @@ def fit(
     trainer = Trainer(
         max_epochs=config.recipe.epochs,
         callbacks=[_EpochRecord(folder, card), resume, TQDMProgressBar()],
+        plugins=[_WholeState()],
         logger=False,
         enable_model_summary=False,
         default_root_dir=folder,
         **options,
     )
-    loader = DataLoader(examples, config.recipe.batch_size, shuffle=True, num_workers=hardware.workers)
+    loader = DataLoader(
+        examples, config.recipe.batch_size, shuffle=True, num_workers=hardware.loader_workers()
+    )
     state = folder / RESUME
     trainer.fit(learner, loader, ckpt_path=state if state.exists() else None, weights_only=True)
     if trainer.is_global_zero:
         _save(folder / MODEL, learner.network, card)
-        for leftover in (LATEST, RESUME):
-            (folder / leftover).unlink(missing_ok=True)
+        _drop_resume(folder)
     return folder / MODEL
 
 
@@ -104,8 +112,18 @@ def check_folder(folder: Path, config: RunConfig, samples: Sequence[Sample]) -> 
 
 def _claim(folder: Path, config: RunConfig, samples: Sequence[Sample]) -> None:
     for name, content in ((IMAGES, _listing(samples)), (CONFIG, config.model_dump_json(indent=2).encode())):
-        with atomic_path(folder / name) as partial:
-            partial.write_bytes(content)
+        _write(folder / name, content)
+
+
+def _drop_resume(folder: Path) -> None:
+    for leftover in (folder / LATEST, folder / RESUME):
+        if leftover.exists():  # A finished run may be on a read-only disk.
+            leftover.unlink(missing_ok=True)
+
+
+def _write(path: Path, content: bytes | memoryview) -> None:
+    with writing(path), atomic_path(path) as partial:
+        partial.write_bytes(content)
 
 
 def _listing(samples: Sequence[Sample]) -> bytes:
@@ -138,11 +156,12 @@ def _new_learner(config: RunConfig, network: NetworkConfig) -> Learner[Any]:
 
 
 def _save(path: Path, network: nn.Module, card: ModelCard) -> None:
-    if isinstance(network, UResNet):
-        save_baseline(path, network, card)
-    else:
-        assert isinstance(network, NullBUS)
-        save_network(path, network, card)
+    with writing(path):
+        if isinstance(network, UResNet):
+            save_baseline(path, network, card)
+        else:
+            assert isinstance(network, NullBUS)
+            save_network(path, network, card)
 
 
 def _with_terms(config: RunConfig, samples: Sequence[Sample]) -> NetworkConfig:
@@ -165,11 +184,32 @@ def read_curves(folder: Path) -> pd.DataFrame:
     return pd.read_csv(folder / CURVES).drop_duplicates(["epoch", "name"], keep="last")
 
 
+class _WholeState(TorchCheckpointIO):
+    """Lightning's own writer copies from the system's temporary folder, so a kill or a full disk cuts the
+    only state short, and it passes over a refusal in silence."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        torch.save(checkpoint, content := io.BytesIO())
+        _write(Path(path), content.getbuffer())
+
+    def load_checkpoint(self, path: Any, *arguments: Any, **options: Any) -> dict[str, Any]:
+        try:
+            return super().load_checkpoint(path, *arguments, **options)
+        except (RuntimeError, EOFError, OSError, UnpicklingError) as error:
+            raise DataError(
+                f"{path} is damaged or cannot be read. Restore it, or delete it to train from the start."
+            ) from error
+
+
 class _EpochRecord(Callback):
     """After each epoch, its mean losses and a checkpoint that can already be tried."""
 
     def __init__(self, folder: Path, card: ModelCard) -> None:
         self.folder, self.card = folder, card
+
+    @rank_zero_only
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        remove_partials(self.folder)
 
     @rank_zero_only
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -179,8 +219,7 @@ class _EpochRecord(Callback):
                 f"{self.folder}: the loss became {losses['loss']:g} in epoch {trainer.current_epoch + 1}. "
                 "Start a new run with lower learning rates, or with --no-mixed."
             )
-        with (self.folder / CURVES).open("a", encoding="utf-8") as file:
-            file.write("" if file.tell() else "epoch,name,value\n")
-            for name, value in losses.items():
-                file.write(f"{trainer.current_epoch + 1},{name},{value:.5f}\n")
+        curves = self.folder / CURVES
+        rows = "".join(f"{trainer.current_epoch + 1},{name},{value:.5f}\n" for name, value in losses.items())
+        _write(curves, (curves.read_bytes() if curves.exists() else b"epoch,name,value\n") + rows.encode())
         _save(self.folder / LATEST, pl_module.get_submodule("network"), self.card)

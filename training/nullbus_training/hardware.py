@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from lightning.pytorch.utilities import suggested_max_num_workers
 
-from nullbus_model.device import choose_device
+from nullbus_model.device import choose_device, half_type
 from nullbus_training.sample import DataError
+
+_MOST_WORKERS = 8
+_PRECISIONS = {None: "32-true", torch.bfloat16: "bf16-mixed", torch.float16: "16-mixed"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,14 +21,15 @@ class Hardware:
     Attributes:
         devices: The GPUs, or CPU processes, on each machine. Each takes a whole batch.
         nodes: The machines. With more than one, a launcher such as SLURM or torchrun starts the command.
-        workers: Further processes, for each device, that prepare batches.
+        workers: Further processes, for each device, that prepare batches; by default, a CUDA device gets
+            its share of the spare cores, up to 8, and others get none.
         mixed: Whether to compute in 16 bits; by default, where the hardware has them.
     """
 
     device: str = "auto"
     devices: int = 1
     nodes: int = 1
-    workers: int = 0
+    workers: int | None = None
     mixed: bool | None = None
 
     @property
@@ -35,7 +40,8 @@ class Hardware:
         )
 
     def trainer_options(self) -> dict[str, Any]:
-        accelerator, _, index = choose_device(self.device).partition(":")
+        device = choose_device(self.device)
+        accelerator, _, index = device.partition(":")
         most = {"cuda": 1 if index else torch.cuda.device_count(), "mps": 1}.get(accelerator, self.devices)
         if self.devices > most:
             raise DataError(
@@ -49,13 +55,11 @@ class Hardware:
             "devices": [int(index)] if index else self.devices,
             "num_nodes": self.nodes,
             "strategy": f"{several}_find_unused_parameters_true" if several else "auto",
-            "precision": self._precision(accelerator),
+            "precision": _PRECISIONS[half_type(device, mixed=self.mixed)],
         }
 
-    def _precision(self, accelerator: str) -> str:
-        if accelerator == "cuda":
-            is_fast = torch.cuda.get_device_capability()[0] >= 7
-            kind = "bf16-mixed" if torch.cuda.is_bf16_supported(False) else "16-mixed"
-        else:
-            is_fast, kind = accelerator == "cpu" and torch.cpu._is_avx512_bf16_supported(), "bf16-mixed"
-        return kind if (is_fast if self.mixed is None else self.mixed) else "32-true"
+    def loader_workers(self) -> int:
+        if self.workers is not None:
+            return self.workers
+        on_cuda = choose_device(self.device).startswith("cuda")
+        return min(_MOST_WORKERS, suggested_max_num_workers(self.devices)) if on_cuda else 0

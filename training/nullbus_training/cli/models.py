@@ -46,7 +46,7 @@ def fit(
     device: options.Device = "auto",
     devices: options.Devices = 1,
     nodes: options.Nodes = 1,
-    workers: options.Workers = 0,
+    workers: options.Workers = None,
     mixed: options.Mixed = None,
 ) -> None:
     """Train one model from the pretrained backbones."""

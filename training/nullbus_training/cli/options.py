@@ -58,9 +58,11 @@ Nodes = Annotated[
     int, typer.Option(min=1, help="Machines, under SLURM or torchrun.", rich_help_panel=_HARDWARE)
 ]
 Workers = Annotated[
-    int,
+    int | None,
     typer.Option(
-        min=0, help="Processes that prepare batches; a GPU needs several.", rich_help_panel=_HARDWARE
+        min=0,
+        help="Processes that prepare batches. By default, up to 8 for CUDA, else none.",
+        rich_help_panel=_HARDWARE,
     ),
 ]
 Mixed = Annotated[

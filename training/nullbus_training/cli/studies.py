@@ -37,7 +37,7 @@ def cv(
     paper_protocol: options.PaperProtocol = False,
     device: options.Device = "auto",
     devices: options.Devices = 1,
-    workers: options.Workers = 0,
+    workers: options.Workers = None,
     mixed: options.Mixed = None,
 ) -> None:
     """Cross-validate: train and score each fold, then write the paper's tables and a report."""
