@@ -27,6 +27,15 @@ def test_two_processes_train_one_model_and_each_image_is_scored_once(
 
 
 def test_only_cuda_gets_workers_unasked(monkeypatch):
-    assert (Hardware(device="cpu").loader_workers(), Hardware(workers=3).loader_workers()) == (0, 3)
+    def workers(**options):
+        return Hardware(**options).loader(range(9), 2).num_workers
+
+    assert (workers(device="cpu"), workers(workers=1)) == (0, 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert 1 <= Hardware().loader_workers() <= 8
+    assert 1 <= workers() <= 8
+
+
+def test_a_loader_gives_one_pass_or_the_steps_asked_for():
+    hardware = Hardware(device="cpu")
+    assert sorted(torch.cat(list(hardware.loader(range(9), 2)))) == list(range(9))
+    assert [len(batch) for batch in hardware.loader(range(9), 2, steps=7)] == [2] * 7

@@ -14,7 +14,6 @@ from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities import rank_zero_only
 from torch import nn
-from torch.utils.data import DataLoader
 
 from nullbus_model.checkpoint import ModelCard
 from nullbus_model.config import NetworkConfig
@@ -75,9 +74,7 @@ def fit(
         default_root_dir=folder,
         **options,
     )
-    loader = DataLoader(
-        examples, config.recipe.batch_size, shuffle=True, num_workers=hardware.loader_workers()
-    )
+    loader = hardware.loader(examples, config.recipe.batch_size)
     state = folder / RESUME
     trainer.fit(learner, loader, ckpt_path=state if state.exists() else None, weights_only=True)
     if trainer.is_global_zero:

@@ -6,8 +6,10 @@ from typing import Any
 
 import torch
 from lightning.pytorch.utilities import suggested_max_num_workers
+from torch.utils.data import DataLoader, RandomSampler
 
 from nullbus_model.device import choose_device, half_type
+from nullbus_training.examples import Example, Examples
 from nullbus_training.sample import DataError
 
 _MOST_WORKERS = 8
@@ -58,7 +60,12 @@ class Hardware:
             "precision": _PRECISIONS[half_type(device, mixed=self.mixed)],
         }
 
-    def loader_workers(self) -> int:
+    def loader(self, examples: Examples, batch_size: int, *, steps: int | None = None) -> DataLoader[Example]:
+        """Batches in a random order: one pass over the examples, or as many as `steps`."""
+        sampler = RandomSampler(examples, num_samples=None if steps is None else steps * batch_size)
+        return DataLoader(examples, batch_size, sampler=sampler, num_workers=self._workers())
+
+    def _workers(self) -> int:
         if self.workers is not None:
             return self.workers
         on_cuda = choose_device(self.device).startswith("cuda")
