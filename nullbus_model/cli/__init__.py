@@ -1,5 +1,6 @@
 """The `nullbus` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import errno
 import sys
 
 import typer
@@ -32,7 +33,10 @@ def main() -> None:
         warn(str(error))
         sys.exit(1)
     except OSError as error:
-        if error.filename is None:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            warn(f"{error.filename or 'The output'} cannot be written: {error.strerror}. Make room for it.")
+        elif error.filename is None:
             raise
-        warn(f"{error.filename} cannot be used: {error.strerror}. Check the path and your permissions.")
+        else:
+            warn(f"{error.filename} cannot be used: {error.strerror}. Check the path and your permissions.")
         sys.exit(1)

@@ -42,7 +42,7 @@ def finish(failures: Iterable[str]) -> None:
 
 
 def parse_pixel_size(text: str | None) -> tuple[float, float] | None:
-    from nullbus_model.scan import check_spacing
+    from nullbus_model.workspace.case import typed_spacing
 
     if text is None:
         return None
@@ -50,7 +50,7 @@ def parse_pixel_size(text: str | None) -> tuple[float, float] | None:
         sizes = [float(size) for size in text.lower().removesuffix("mm").replace(",", ".").split("x")]
     except ValueError:
         raise ScanError(f'The pixel size "{text}" must be millimetres, such as 0.08 or 0.08x0.1.') from None
-    return check_spacing(sizes[0] if len(sizes) == 1 else sizes)
+    return typed_spacing(sizes[0] if len(sizes) == 1 else sizes)
 
 
 @contextmanager

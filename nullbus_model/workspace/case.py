@@ -1,16 +1,18 @@
 """What a workspace knows of one scan, without opening it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
-from nullbus_model.errors import WorkspaceError
+from nullbus_model.errors import ScanError, WorkspaceError
 from nullbus_model.scan import Region, check_spacing
 from nullbus_model.workspace.storage import Record
 
 Spacing = tuple[float, float]
 
 CASE_ID = re.compile(r"[0-9a-f]{16}")
+TYPED_SPACING_MM = (0.001, 2.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,3 +112,14 @@ class Case:
 def as_spacing(size_mm: float | Spacing | None) -> Spacing | None:
     """A pixel size as (row, column), from that or from one number for square pixels."""
     return None if size_mm is None else check_spacing(size_mm)
+
+
+def typed_spacing(size_mm: float | Sequence[float]) -> Spacing:
+    """A pixel size that a person typed. One that no scan has is in another unit, or is pixels per mm."""
+    spacing, (least, most) = check_spacing(size_mm), TYPED_SPACING_MM
+    if odd := [size for size in spacing if not least <= size <= most]:
+        raise ScanError(
+            f"No ultrasound scan has pixels of {odd[0]:g} mm. Give the size of one pixel in millimetres, "
+            f"from {least:g} to {most:g}: 78 micrometres is 0.078."
+        )
+    return spacing

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -71,7 +72,18 @@ def export_masks(
         if len(readers) > 1:
             raise WorkspaceError(f"{workspace.path} has masks by {', '.join(readers)}. Choose one reader.")
         reader = readers[0]
-    out = claim_folder(folder)
+    with exporting_to(folder) as out:
+        return _export(workspace, out, formats, reader, reviewed_only, progress)
+
+
+def _export(
+    workspace: Workspace,
+    out: Path,
+    formats: Sequence[str],
+    reader: str | None,
+    reviewed_only: bool,
+    progress: Progress | None,
+) -> Exported:
     with writing(out):
         (out / EXPORT_MARKER).touch()
 
@@ -120,7 +132,8 @@ def export_masks(
     return Exported(len(written), tuple(dict.fromkeys(failures)), tuple(notices))
 
 
-def claim_folder(folder: str | os.PathLike[str]) -> Path:
+@contextmanager
+def exporting_to(folder: str | os.PathLike[str]) -> Iterator[Path]:
     """Make a folder to export to. One that is in use is refused, so that nothing is overwritten or mixed."""
     out = Path(folder).expanduser()
     with writing(out):
@@ -129,7 +142,14 @@ def claim_folder(folder: str | os.PathLike[str]) -> Path:
                 f"{out} is not empty, and an export overwrites nothing. Choose a new folder."
             )
         out.mkdir(parents=True, exist_ok=True)
-    return out
+    try:
+        yield out
+    except SaveError as error:
+        cause = getattr(error.__cause__, "strerror", None) or str(error).rstrip(".")
+        raise SaveError(
+            f"The export to {out} is incomplete: {cause}. The workspace is intact. Delete that folder, make "
+            "room on its disk or choose another, and export again."
+        ) from error
 
 
 def portable_paths(cases: Sequence[Case], name: Callable[[Case], tuple[str, str]]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from nullbus_model.errors import NullbusError, WorkspaceError
 from nullbus_model.io.atomic import atomic_path
 from nullbus_model.io.discovery import WORKSPACE_MARKER, split_suffix
 from nullbus_model.workspace.case import Case
-from nullbus_model.workspace.export import Exported, claim_folder, portable_paths
+from nullbus_model.workspace.export import Exported, exporting_to, portable_paths
 from nullbus_model.workspace.masks import IMPORTED, MODEL, RECORD, MaskFolder, masks_named
 from nullbus_model.workspace.names import reader_key
 from nullbus_model.workspace.progress import Progress, counted
@@ -38,7 +38,11 @@ def export_workspace(
         progress: Called with (done, total) after each scan.
     """
     workspace.check_reader(reader)
-    out = claim_folder(folder)
+    with exporting_to(folder) as out:
+        return _export(workspace, out, reader, progress)
+
+
+def _export(workspace: Workspace, out: Path, reader: str | None, progress: Progress | None) -> Exported:
     cases, failures = workspace.cases(replaced=True), workspace.damaged()
     current = [case for case in cases if not case.replaced]
     paths = portable_paths(current, lambda case: split_suffix(case.file))

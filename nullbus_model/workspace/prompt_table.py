@@ -13,7 +13,7 @@ from nullbus_model.errors import PromptError, ScanError, TableError
 from nullbus_model.io.discovery import Discovery, split_suffix
 from nullbus_model.io.table import Row, read_table
 from nullbus_model.prompt import Box, Point, Prompt
-from nullbus_model.scan import check_spacing
+from nullbus_model.workspace.case import typed_spacing
 from nullbus_model.workspace.frames import prompt_record
 from nullbus_model.workspace.names import fold
 
@@ -123,7 +123,7 @@ def _given(row: Row) -> Given:
             include=parse_points(row["include"]),
             exclude=parse_points(row["exclude"]),
         )
-        return Given(prompt, None if size_mm is None else check_spacing(size_mm), row["patient"] or None)
+        return Given(prompt, None if size_mm is None else typed_spacing(size_mm), row["patient"] or None)
     except (PromptError, ScanError) as error:
         raise row.error(str(error)) from error
 

@@ -1,10 +1,12 @@
 import csv
+import errno
 import io
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import numpy as np
 import pydicom
@@ -131,6 +133,8 @@ def test_no_patient_detail_is_written_or_printed_and_a_files_calibration_stands(
         ("segment scans --out study --box 1,2,3", "four numbers"),
         ("segment scans --out study --include 1 --include 2", "pairs"),
         ("segment scans --out study --pixel-size big", "millimetres"),
+        ("segment scans --out study --pixel-size 78", "78 micrometres is 0.078"),
+        ("measure scans --pixel-size 0.08x0.00008", "pixels of 8e-05 mm"),
         ("segment scans --out study --device tpu", "not available"),
         ("measure absent", "absent does not exist"),
         ("measure scans", "not a workspace"),
@@ -223,3 +227,13 @@ def test_a_path_that_cannot_be_used_gets_one_message(nullbus, command, path):
     assert done.status == 1
     assert done.err.startswith(path)
     assert "Check the path" in done.err
+
+
+def test_output_sent_to_a_full_disk_gets_one_message(nullbus, scans, monkeypatch):
+    def full(text):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(sys.modules["nullbus_model.cli.info"], "say", full)
+    ran = nullbus("info", scans / "a" / "0.png")
+    assert (ran.status, ran.err.splitlines()) == (1, [ANY])
+    assert "No space left" in ran.err

@@ -1,5 +1,7 @@
+import errno
 import json
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -108,3 +110,14 @@ def test_a_stopped_handover_is_not_taken_for_a_workspace(workspace, case, tmp_pa
         export_workspace(workspace, tmp_path / "out", progress=stop)
     with pytest.raises(WorkspaceError, match="not a workspace"):
         Workspace.open(tmp_path / "out")
+
+
+@pytest.mark.parametrize("export", [export_masks, export_workspace])
+def test_a_full_disk_says_how_to_export_again(workspace, case, tmp_path, export):
+    before = snapshot(workspace.path)
+    full = mock.patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    with full, pytest.raises(WorkspaceError, match=r"out is incomplete: No space left.*Delete that folder"):
+        export(workspace, tmp_path / "out")
+    assert snapshot(workspace.path) == before
+    shutil.rmtree(tmp_path / "out")
+    assert export(workspace, tmp_path / "out").count == 1

@@ -62,6 +62,7 @@ def test_what_is_not_used_is_reported(read):
         ("file;box\na/1;1,5 2,5 30,5 40,5", "four numbers"),
         ("file,box\na/1,30 2 1 40", "row 2: .*top < bottom"),
         ("file,pixel_size_mm\na/1,0", "row 2: .*positive"),
+        ("file,pixel_size_mm\na/1,78", "row 2: .*micrometres"),
     ],
 )
 def test_ambiguous_tables_are_refused(read, text, cause):
