@@ -1,12 +1,12 @@
 """One request to redraw one lesion, from the click to the last move of the threshold."""
 
-import numpy as np
 from scipy import ndimage
 
 from nullbus_model.edits.authorship import Authorship
 from nullbus_model.edits.change import Frame, Mask
 from nullbus_model.edits.placing import place_lesion
 from nullbus_model.prompt import Point, pixel_at
+from nullbus_model.segmentation import EIGHT_NEIGHBOURS
 
 
 class Refinement:
@@ -47,7 +47,7 @@ class Refinement:
         disputed = lesion != (current == self.number)
         protected = self._drawn(current, self._binding_since) & disputed
         if self._click is not None and protected[pixel := pixel_at(self._click, current.shape)]:
-            patches, _ = ndimage.label(protected, np.ones((3, 3)))
+            patches, _ = ndimage.label(protected, EIGHT_NEIGHBOURS)
             protected &= patches != patches[pixel]
         protected |= self._drawn(current, self._strokes_before)
         if not self._outlines:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
+from nullbus_model.segmentation import EIGHT_NEIGHBOURS
 from nullbus_model.view import bounding_box
 from nullbus_slicer.scene.frame import Frame, Matrix, Node, SceneError, require_in_scene
 
@@ -78,7 +79,7 @@ class Outlines:
         # One pixel more, or a finer grid would keep slivers of the old rim.
         top, left, bottom, right = bounding_box(differs)
         window = slice(max(top - 1, 0), bottom + 1), slice(max(left - 1, 0), right + 1)
-        near = ndimage.binary_dilation(differs[window], np.ones((3, 3)))
+        near = ndimage.binary_dilation(differs[window], EIGHT_NEIGHBOURS)
         verdicts = (near * np.where(new[window], 1, 2)).astype(np.uint8)
 
         shift = np.eye(4)
