@@ -35,6 +35,10 @@ from napari_nullbus.window import canvas_widget, shared_service, unwrapped, when
 from nullbus_model.lexicon import vocabulary
 
 DISCLAIMER = "For research, not diagnosis"
+RECOVERED = (
+    "Unsaved masks from a crash, or from another window, are in {}. Open each on its scan, save it, and "
+    "delete the copy."
+)
 WIDTH = 360
 MEASURE_DELAY_MS = 60
 """Measuring waits for this long a pause, so that it never slows the brush or a click."""
@@ -76,8 +80,10 @@ class SegmentPanel(QWidget):
         self.controller.service.start()
         if self.layers:
             when_warm(self.controller.service, self.layers.chooser.start)
-            if not self._canvas.window().findChild(CloseGuard):
-                CloseGuard(self._canvas.window(), viewer)
+            window = self._canvas.window()
+            spares = (window.findChild(CloseGuard) or CloseGuard(window, viewer)).spares
+            if spares.of_others():
+                self._form.insertRow(0, text_label(RECOVERED.format(spares.folder), wrap=True))
         self._refresh()
         self._measure()
 

@@ -36,6 +36,7 @@ class Home:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or Path.home() / "NullBUS"
+        self.unsaved = self.path / "unsaved"
         self._preferences = self.path / "preferences.json"
 
     def recent(self) -> list[Path]:

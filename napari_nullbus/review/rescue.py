@@ -26,7 +26,7 @@ class Rescue:
         self._sheet = sheet
         # Salted by the workspace: its own, wherever it is mounted next time.
         name = sheet.workspace.patient_key(f"{sheet.case.id} {reader_key(sheet.reader)}")
-        self.path: Path = home.path / "unsaved" / f"{name}.npz"
+        self.path: Path = home.unsaved / f"{name}.npz"
         self._ours = False
 
     def keep(self) -> bool:

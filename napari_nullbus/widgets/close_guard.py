@@ -1,12 +1,15 @@
-"""A question before the window closes over masks that were never saved."""
+"""Masks that were never saved: a question before the window closes, and spare copies in case it dies."""
 
 from napari.components import ViewerModel
-from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QMessageBox, QWidget
 
+from napari_nullbus.review.home import Home
+from napari_nullbus.spares import Spares
 from napari_nullbus.unsaved import unsaved_masks
 
 NAMES_SHOWN = 10
+SPARE_DELAY_MS = 5000
 
 
 class CloseGuard(QObject):
@@ -15,13 +18,34 @@ class CloseGuard(QObject):
     def __init__(self, window: QWidget, viewer: ViewerModel) -> None:
         super().__init__(window)
         self._window, self._layers = window, viewer.layers
+        self.spares = Spares(Home().unsaved)
+        self._update = self.spares.update(())
+        self._soon = QTimer(self)
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._copy)
+        # The list passes on its layers' events, which include each stroke and each undo.
+        self._layers.events.connect(self._touched)
         window.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Close and not self._may_close():
+        if event.type() != QEvent.Type.Close:
+            return False
+        if not self._may_close():
             event.ignore()
             return True
+        self._soon.stop()
+        self.spares.update(()).result()
         return False
+
+    def _touched(self, _: object) -> None:
+        if not self._soon.isActive():
+            self._soon.start(SPARE_DELAY_MS)
+
+    def _copy(self) -> None:
+        if self._update.done():
+            self._update = self.spares.update(self._layers)
+        else:
+            self._soon.start(SPARE_DELAY_MS)
 
     def _may_close(self) -> bool:
         if not (names := [layer.name for layer in unsaved_masks(self._layers)]):

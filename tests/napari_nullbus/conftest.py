@@ -1,3 +1,6 @@
+from operator import attrgetter
+from pathlib import Path
+
 import pytest
 
 from tests.napari_nullbus.scenes import LEFT, RIGHT, DarkIsLesion, InProcess, picture
@@ -11,6 +14,13 @@ from napari_nullbus.controller import SegmentController
 from napari_nullbus.launch import PLUGIN
 from napari_nullbus.layers import new_labels
 from napari_nullbus.service import ModelService
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test touches the real home folder."""
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "home")
+    return tmp_path / "home" / "NullBUS"
 
 
 @pytest.fixture
@@ -59,7 +69,7 @@ def do(controller):
     """Run one of the controller's actions to its end."""
 
     def do(action, *arguments, **options):
-        getattr(controller, action)(*arguments, **options)
+        attrgetter(action)(controller)(*arguments, **options)
         controller.service.wait()
 
     return do

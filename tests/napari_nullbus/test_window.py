@@ -14,6 +14,7 @@ from napari_nullbus.entries import SegmentEntry
 from napari_nullbus.launch import open_window
 from napari_nullbus.panel import SegmentPanel
 from napari_nullbus.pointer import Tool
+from napari_nullbus.widgets import close_guard
 from napari_nullbus.window import canvas_widget, shared_service
 from nullbus_model import Workspace
 from nullbus_model.io.masks import read_mask
@@ -230,7 +231,7 @@ def test_a_clip_fits_a_laptop_and_closing_the_panel_mid_run_keeps_its_frames(ope
     assert not labels.keymap and user.controller.annotation is None
 
 
-def test_the_window_asks_before_closing_over_an_unsaved_mask(open_panel):
+def test_the_window_asks_before_closing_over_an_unsaved_mask(open_panel, home):
     user, asked = open_panel(), []
     viewer, panel, window = user.viewer, user.panel, user.canvas.window()
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)  # The fixture closes it again.
@@ -251,10 +252,35 @@ def test_the_window_asks_before_closing_over_an_unsaved_mask(open_panel):
     user.key(Qt.Key.Key_Return)
     assert user.mask[40, 40] == 1
     viewer.window.remove_dock_widget(panel)
+    window.findChild(close_guard.CloseGuard).spares.update(viewer.layers).result()
     close("Go back")
-    assert window.isVisible() and "Lesions of scan" in asked[0]
+    assert window.isVisible() and "Lesions of scan" in asked[0] and list(home.glob("unsaved/*"))
     close("Discard")
-    assert not window.isVisible()
+    assert not window.isVisible() and not list(home.glob("unsaved/*"))
+
+
+def test_an_unsaved_mask_has_a_spare_copy_that_another_window_points_to(open_panel, qtbot, home, monkeypatch):
+    monkeypatch.setattr(close_guard, "SPARE_DELAY_MS", 10)
+
+    def copies():
+        return [read_mask(path)[0] for path in home.glob("unsaved/scan *_mask.tif")]
+
+    def has_copy():
+        return any(np.array_equal(copy, user.mask) for copy in copies())
+
+    def points_to_copies(panel):
+        return any(str(home / "unsaved") in label.text() for label in panel.findChildren(QLabel))
+
+    user = open_panel()
+    user.press(user.panel.segment)
+    labels = user.controller.annotation.labels
+    for edit in (lambda: labels.paint((30, 30), 2), labels.undo):
+        edit()
+        qtbot.waitUntil(has_copy, timeout=30_000)
+    assert len(copies()) == 1
+    assert not points_to_copies(user.panel) and points_to_copies(open_panel().panel)
+    user.viewer.layers.remove(labels)
+    qtbot.waitUntil(lambda: not list(home.glob("unsaved/*")), timeout=30_000)
 
 
 def test_a_placeholder_gives_its_dock_to_the_panel(make_napari_viewer, qtbot, bundled, plugin, monkeypatch):

@@ -1,5 +1,4 @@
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -7,11 +6,10 @@ from tests.napari_nullbus.review.readers import Reader, write_scans
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    """No test touches the real home folder, nor leaves a table half written."""
-    monkeypatch.setattr(Path, "home", lambda: tmp_path / "home")
+def home(home, monkeypatch):
+    """No test leaves a table half written."""
     monkeypatch.setenv("LOGNAME", "ana")
-    yield tmp_path / "home" / "NullBUS"
+    yield home
     for thread in threading.enumerate():
         if thread.name == "nullbus-summary":
             thread.join()
