@@ -35,13 +35,17 @@ class LayerChooser:
             (self._layers.events.renamed, self._list_changed),
             (controller.pixels_replaced, self._pixels_replaced),
         ]
+        self._started = False
+        controller.image_needed.connect(self.start)  # A script does not wait for the panel to be ready.
 
     def start(self) -> None:
-        """Begin to follow the layer list, unless `close` has been called."""
+        """Begin to follow the layer list, unless that is under way or `close` has been called."""
+        if self._started or not self._links:
+            return
+        self._started = True
         for event, callback in self._links:
             event.connect(callback)
-        if self._links:
-            self._follow()
+        self._follow()
 
     def close(self) -> None:
         for event, callback in self._links:

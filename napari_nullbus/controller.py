@@ -8,21 +8,18 @@ Example:
 """
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
-from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels
-from numpy.typing import NDArray
 from psygnal import Signal
 
 from napari_nullbus.annotation import Annotation, Notes
 from napari_nullbus.calibration import Spacing, spacing_from_line
-from napari_nullbus.clip_run import ClipRun
+from napari_nullbus.clip_actions import ClipActions
 from napari_nullbus.frame_actions import FrameActions
-from napari_nullbus.messages import Message, about_answer, counted
+from napari_nullbus.messages import Message, about_answer, action
 from napari_nullbus.requests import Request, Requests
 from napari_nullbus.service import ModelService
 from napari_nullbus.warming import Later, add_labels
@@ -30,7 +27,6 @@ from nullbus_model.edits import lesions
 from nullbus_model.edits.authorship import Authorship
 from nullbus_model.edits.change import Change, EditError, Frame, Mask, check_number
 from nullbus_model.edits.hints import Hints
-from nullbus_model.edits.sweeps import Carrying, Finding, Sweep
 from nullbus_model.errors import NullbusError
 from nullbus_model.measurement import Lesion
 from nullbus_model.prompt import Box, Point, Prompt
@@ -38,22 +34,6 @@ from nullbus_model.segmentation import Segmentation
 
 if TYPE_CHECKING:
     from nullbus_model.checkpoint import ModelInfo
-
-P = ParamSpec("P")
-Action = Callable[Concatenate["SegmentController", P], None]
-
-
-def action(method: Action[P]) -> Action[P]:
-    """Something that a user does. An expected failure becomes the panel's message."""
-
-    @wraps(method)
-    def reported(self: "SegmentController", /, *arguments: P.args, **options: P.kwargs) -> None:
-        try:
-            method(self, *arguments, **options)
-        except NullbusError as error:
-            self.say(Message(str(error), warning=True))
-
-    return reported
 
 
 class SegmentController:
@@ -70,8 +50,8 @@ class SegmentController:
         last_models: For each of those frames, the model that answered, which may since have been changed.
         pixels_replaced: The image's or the mask's `data` was assigned, so the controller has detached. It is
             emitted with the image and with the layer concerned.
-        frames: The frames that the clip actions cover; at first, all.
-        run: The sweep through a clip that is under way.
+        image_needed: An action has begun with no image. This is the last moment to attach one.
+        clip: The actions on a range of frames.
     """
 
     attached = Signal()
@@ -80,16 +60,16 @@ class SegmentController:
     descriptors_changed = Signal()
     calibration_changed = Signal()
     pixels_replaced = Signal(object, object)
+    image_needed = Signal()
 
     def __init__(self, viewer: ViewerModel, service: ModelService, *, later: Later | None = None) -> None:
         self.viewer, self.service, self._later = viewer, service, later or service.post
         self.annotation: Annotation | None = None
         self.threshold = 0.5
-        self.frames = range(1)
         self.message = Message()
         self.last_prompts: dict[int, Prompt] = {}
         self.last_models: dict[int, ModelInfo | None] = {}
-        self.run: ClipRun | None = None
+        self.clip = ClipActions(self)
         self._load_failure: Message | None = None
         self._requests: Requests | None = None
         self._actions: FrameActions | None = None
@@ -126,7 +106,7 @@ class SegmentController:
         )
         self._requests = Requests(annotation, self.service, changed=self.changed.emit, failed=self._failed)
         self._actions = FrameActions(annotation, self._answered, answers or {})
-        self.frames = range(annotation.stack.count)
+        self.clip.cover(annotation.stack.count, self._requests)
         self._links = [
             (annotation.edited, self._edited),
             (labels.events.selected_label, self._edited),
@@ -151,13 +131,13 @@ class SegmentController:
         """Drop pending answers. A run keeps its finished frames, so call this before saving and moving on."""
         if self._requests:
             self._requests.cancel()
-        if self.run:
-            self.say(Message(f"Cancelled. {self._finish_run()}"))
+        if self.clip.run:
+            self.say(Message(f"Cancelled. {self.clip.finish()}"))
         self.changed.emit()
 
     def reveal(self) -> None:
         """Show the mask and make it napari's active layer, so that the brush and Ctrl+Z reach it."""
-        labels = self._annotation.labels
+        labels = self.open_annotation.labels
         if labels not in self.viewer.layers:
             add_labels(self.viewer, labels, self._later)
         if not labels.visible:
@@ -215,14 +195,18 @@ class SegmentController:
     def hints(self) -> Hints:
         """The clicks and box of the selected lesion, those still being answered included."""
         frame, request = self.frame, self._requests.current if self._requests else None
-        if request and request.frame == frame and not self.run:
+        if request and request.frame == frame and not self.clip.run:
             return Hints(request.prompt.box, tuple(request.prompt.include), tuple(request.prompt.exclude))
-        return Hints() if frame is None else self._annotation.standing_hints(frame, self.selected)
+        return Hints() if frame is None else self.open_annotation.standing_hints(frame, self.selected)
 
     def measurements(self) -> list[Lesion]:
         """The lesions of the frame on screen, as they are now."""
         frame = self.frame
-        return [] if frame is None else self._annotation.calibration.measure(self._annotation.frame(frame))
+        return (
+            []
+            if frame is None
+            else self.open_annotation.calibration.measure(self.open_annotation.frame(frame))
+        )
 
     def preview(self, threshold: float) -> Mask | None:
         """What the last answer covers at another threshold."""
@@ -256,7 +240,9 @@ class SegmentController:
 
     @action
     def calibrate(self, start: Point, end: Point, length_mm: float) -> None:
-        self.set_hand_spacing(spacing_from_line(start, end, length_mm, self._annotation.stack.pixel_sides()))
+        self.set_hand_spacing(
+            spacing_from_line(start, end, length_mm, self.open_annotation.stack.pixel_sides())
+        )
         self.say(Message(f"Calibrated by a line of {length_mm:g} mm."))
 
     # The model, on the frame on screen
@@ -274,7 +260,7 @@ class SegmentController:
     @action
     def box(self, box: Box) -> None:
         """Outline the lesion in a box, in place of any that the box was drawn round."""
-        height, width = self._annotation.stack.shape
+        height, width = self.open_annotation.stack.shape
         inside = max(box[0], 0), max(box[1], 0), min(box[2], height), min(box[3], width)
         if inside[0] >= inside[2] or inside[1] >= inside[3]:
             raise EditError("That box is outside the image.")
@@ -289,7 +275,7 @@ class SegmentController:
     def set_threshold(self, threshold: float) -> None:
         """Redraw the last answer at this threshold, and use it from now on."""
         self.threshold = threshold
-        if self.frame is not None and not self.run and self._annotation.labels in self.viewer.layers:
+        if self.frame is not None and not self.clip.run and self.open_annotation.labels in self.viewer.layers:
             self._ask(lambda actions, frame: actions.rethreshold(frame, threshold))
         self.changed.emit()
 
@@ -297,16 +283,16 @@ class SegmentController:
 
     def select(self, number: int) -> None:
         self.reveal()
-        self._annotation.labels.selected_label = check_number(number, self._annotation.frame(0))
+        self.open_annotation.labels.selected_label = check_number(number, self.open_annotation.frame(0))
 
     @action
     def new_lesion(self) -> None:
-        self.select(next(self._annotation.fresh_numbers()))
+        self.select(next(self.open_annotation.fresh_numbers()))
         self.say(Message(f"Click, box or paint lesion {self.selected}."))
 
     @action
     def drop(self) -> None:
-        frame = self._ready()
+        frame = self.ready()
         assert self._actions
         self._actions.drop(frame)
         self.say(Message(f"Dropped lesion {self.selected}. Ctrl+Z brings it back."))
@@ -323,73 +309,34 @@ class SegmentController:
 
     @action
     def split(self, start: Point, end: Point) -> None:
-        fresh = self._annotation.fresh_numbers()
+        fresh = self.open_annotation.fresh_numbers()
         said = "Split. The larger piece keeps its number."
         self._edit(lambda labels: lesions.split(labels, self.selected, start, end, fresh), said)
 
-    # Clips
-
-    @action
-    def segment_frames(self) -> None:
-        annotation, frames = self._annotation, self.frames
-        prompt = annotation.text_prompt()
-        self._start(Finding(prompt, annotation.neighbours(frames[0]), annotation.fresh_numbers()), frames)
-
-    @action
-    def carry(self, *, back: bool = False) -> None:
-        """Carry the selected outline from the frame on screen to the last of `frames`, or the first."""
-        frame = self._ready()
-        step, last = (-1, self.frames[0]) if back else (1, self.frames[-1])
-        lesion = lesions.pixels_of(self._annotation.frame(frame), self.selected)
-        if (last - frame) * step <= 0:
-            raise EditError("There are no more frames in that direction to carry the outline to.")
-        prompt = replace(self._annotation.text_prompt(), mask=lesion)
-        sweep = Carrying(prompt, self.selected, self._annotation.stack.reader(frame)())
-        self._start(sweep, range(frame + step, last + step, step))
-
-    @action
-    def drop_in_frames(self) -> None:
-        self._ready()
-        annotation, number = self._annotation, self.selected
-        changes = {
-            frame: Change.between(labels, lesions.drop(labels, number))
-            for frame in self.frames
-            if ((labels := annotation.frame(frame)) == number).any()
-        }
-        annotation.write(changes)
-        self.say(Message(f"Dropped lesion {number} from {counted(len(changes), 'frame')}."))
-
-    @action
-    def show_largest(self) -> None:
-        """Go to the frame where the selected lesion has its largest section."""
-        annotation, number = self._annotation, self.selected
-        areas = [np.count_nonzero(annotation.frame(f) == number) for f in range(annotation.stack.count)]
-        if not number or not any(areas):
-            raise EditError("No frame holds the selected lesion. Segment the clip, or select a lesion.")
-        frame = int(np.argmax(areas))
-        annotation.stack.show(self.viewer.dims, frame)
-        self.say(Message(f"Lesion {number} is largest in frame {frame}."))
-
-    # Behind the scenes
+    # What each action starts from
 
     @property
-    def _annotation(self) -> Annotation:
+    def open_annotation(self) -> Annotation:
+        if self.annotation is None:
+            self.image_needed.emit()
         if self.annotation is None:
             raise EditError("Open an image first.")
         return self.annotation
 
-    def _ready(self) -> int:
+    def ready(self) -> int:
         """The frame to act on, with its mask on screen."""
-        if self.run:
+        if self.clip.run:
             raise EditError("Frames are still being segmented. Wait, or cancel.")
-        frame = self._annotation.stack.frame_shown(self.viewer.dims)
+        frame = self.open_annotation.stack.frame_shown(self.viewer.dims)
         if frame is None:
             raise EditError("No frame of this image is on screen. Go back to the 2D view of its frames.")
         self.reveal()
         return frame
 
+    # Behind the scenes
+
     def _ask(self, make: Callable[[FrameActions, int], Request | None]) -> None:
-        frame = self._ready()
+        frame = self.ready()
         assert self._requests and self._actions
         self._requests.add(partial(make, self._actions, frame))
 
@@ -398,43 +345,15 @@ class SegmentController:
         self.say(about_answer(outcome, prompt, result))
 
     def _edit(self, edit: Callable[[Frame], Frame], said: str) -> None:
-        frame = self._ready()
-        current = self._annotation.frame(frame)
-        self._annotation.write({frame: Change.between(current, edit(current))}, by_hand=True)
+        frame = self.ready()
+        current = self.open_annotation.frame(frame)
+        self.open_annotation.write({frame: Change.between(current, edit(current))}, by_hand=True)
         self.say(Message(said))
-
-    def _start(self, sweep: Sweep, frames: range) -> None:
-        self._ready()
-        if self.busy:
-            raise EditError("The model is still answering. Try again in a moment.")
-        self.run = ClipRun(self._annotation, sweep, frames)
-        self._ask_next(self.run, self.threshold)
-
-    def _ask_next(self, run: ClipRun, threshold: float) -> None:
-        frame, prompt = run.next_frame, run.sweep.prompt
-        assert self._requests and frame is not None
-
-        def answered(result: Segmentation, image: NDArray[Any]) -> None:
-            run.take(frame, image, result)
-            self.last_models[frame] = self.service.info
-            if run.next_frame is None:
-                self.say(about_answer(self._finish_run(), prompt, replace(result, notes=run.notes)))
-            else:
-                self._ask_next(run, threshold)
-
-        self._requests.add(lambda: Request(frame, prompt, threshold, answered))
-
-    def _finish_run(self) -> str:
-        run, self.run = self.run, None
-        if run is None:
-            return ""
-        self.last_prompts |= run.prompts
-        return run.finish()
 
     def _failed(self, error: Exception) -> None:
         expected = isinstance(error, NullbusError)
         cause = str(error) if expected else f"That failed with an unexpected {type(error).__name__}."
-        self.say(Message(f"{cause} {self._finish_run()}".strip(), warning=True))
+        self.say(Message(f"{cause} {self.clip.finish()}".strip(), warning=True))
         if not expected:
             raise error
 
@@ -455,7 +374,7 @@ class SegmentController:
 
     def _data_replaced(self, event: Any) -> None:
         """New pixels in an old layer may be another patient's, so nothing pending may land."""
-        image, self.run = self._annotation.image, None
+        image, self.clip.run = self.open_annotation.image, None
         self.detach()
         self.pixels_replaced.emit(image, event.source)
 
@@ -466,5 +385,6 @@ class SegmentController:
         if self.annotation:
             self.annotation.close()
         self.annotation = self._requests = self._actions = None
-        self._links, self.message, self.frames = [], Message(), range(1)
+        self._links, self.message = [], Message()
+        self.clip.cover(1, None)
         self.last_prompts, self.last_models = {}, {}

@@ -1,9 +1,12 @@
-"""What the panel says about an answer."""
+"""What the panel says about an answer or a refusal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import wraps
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from nullbus_model.edits.placing import Placement
+from nullbus_model.errors import NullbusError
 from nullbus_model.prompt import Prompt
 from nullbus_model.segmentation import Segmentation
 
@@ -14,6 +17,27 @@ class Message:
 
     text: str = ""
     warning: bool = False
+
+
+class Speaker(Protocol):
+    def say(self, message: Message) -> None: ...
+
+
+P = ParamSpec("P")
+S = TypeVar("S", bound=Speaker)
+
+
+def action(method: Callable[Concatenate[S, P], None]) -> Callable[Concatenate[S, P], None]:
+    """Something that a user does. An expected failure becomes the panel's message."""
+
+    @wraps(method)
+    def reported(self: S, /, *arguments: P.args, **options: P.kwargs) -> None:
+        try:
+            method(self, *arguments, **options)
+        except NullbusError as error:
+            self.say(Message(str(error), warning=True))
+
+    return reported
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

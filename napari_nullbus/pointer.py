@@ -51,7 +51,7 @@ class Pointer:
             "I": _key(lambda: self.use(Tool.POINT)),
             "R": _key(controller.refit),
             "D": _key(controller.drop),
-            "T": _key(controller.carry),
+            "T": _key(controller.clip.carry),
         }
         controller.attached.connect(self._rebind)
         self._rebind()

@@ -49,7 +49,7 @@ def main() -> None:
     viewer.dims.set_point(0, 0)
     controller.box((120, 90, 215, 235))
     settle()
-    controller.carry()
+    controller.clip.carry()
     settle()
     viewer.dims.set_point(0, 5)
     controller.box((195, 365, 268, 455))

@@ -309,7 +309,7 @@ class Session:
         self.changed.emit()
 
     def _frame_changed(self) -> None:
-        if self.desk.sheet and not self.desk.controller.run:
+        if self.desk.sheet and not self.desk.controller.clip.run:
             self.lookahead.propose_on_screen(self.desk.sheet, self.desk.frame)
         self.say()
 

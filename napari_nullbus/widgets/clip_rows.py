@@ -19,21 +19,21 @@ class ClipRows(QWidget):
             box.setStyleSheet("min-width: 44px; max-width: 44px; padding: 1px 2px")
             box.valueChanged.connect(self._range_chosen)
         self.segment = button(
-            "Segment these frames", "Find the lesions in each of these frames", controller.segment_frames
+            "Segment these frames", "Find the lesions in each of these frames", controller.clip.segment_frames
         )
         self.back = button(
             "Carry back",
             "Carry the selected outline back to the first of these frames",
-            lambda: controller.carry(back=True),
+            lambda: controller.clip.carry(back=True),
         )
         self.carry = button(
-            "Carry on (T)", "Carry the selected outline on to the last of these frames", controller.carry
+            "Carry on (T)", "Carry the selected outline on to the last of these frames", controller.clip.carry
         )
         self.drop = button(
-            "Drop in all", "Remove the selected lesion from all these frames", controller.drop_in_frames
+            "Drop in all", "Remove the selected lesion from all these frames", controller.clip.drop_in_frames
         )
         self.largest = button(
-            "Largest", "Go to the selected lesion's largest section", controller.show_largest
+            "Largest", "Go to the selected lesion's largest section", controller.clip.show_largest
         )
         self.progress = QProgressBar()
         self.progress.setFormat("%v of %m frames")
@@ -51,15 +51,15 @@ class ClipRows(QWidget):
             layout.addWidget(widget)
 
     def refresh(self) -> None:
-        annotation, run = self._controller.annotation, self._controller.run
+        annotation, run = self._controller.annotation, self._controller.clip.run
         count = annotation.stack.count if annotation else 1
         self.setVisible(count > 1)
         if {self.first.maximum(), self.last.maximum()} != {
             count - 1
-        } or self._shown() != self._controller.frames:
+        } or self._shown() != self._controller.clip.frames:
             for box, value in (
-                (self.first, self._controller.frames[0]),
-                (self.last, self._controller.frames[-1]),
+                (self.first, self._controller.clip.frames[0]),
+                (self.last, self._controller.clip.frames[-1]),
             ):
                 box.blockSignals(True)
                 box.setMaximum(count - 1)
@@ -77,4 +77,4 @@ class ClipRows(QWidget):
         return range(low, high + 1)
 
     def _range_chosen(self) -> None:
-        self._controller.frames = self._shown()
+        self._controller.clip.frames = self._shown()

@@ -269,7 +269,7 @@ def test_a_refusal_is_a_message_and_the_next_action_works(controller, model, sho
 
 
 @pytest.mark.parametrize(
-    "action", ["segment", "refit", "drop", "fill", "new_lesion", "carry", "segment_frames"]
+    "action", ["segment", "refit", "drop", "fill", "new_lesion", "clip.carry", "clip.segment_frames"]
 )
 def test_with_no_image_each_action_says_so(controller, do, action):
     do(action)

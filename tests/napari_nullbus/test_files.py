@@ -163,8 +163,8 @@ def test_saving_again_replaces_only_this_masks_rows(controller, show, do, tmp_pa
 
 def test_frames_that_nobody_looked_at_get_no_row(controller, show, do, tmp_path):
     show(np.stack([picture(LEFT), picture(), picture(LEFT)]))
-    controller.frames = range(2)
-    do("segment_frames")
+    controller.clip.frames = range(2)
+    do("clip.segment_frames")
     rows = save(controller, tmp_path / "clip.tif")
     assert [(row["frame"], row["lesion"]) for row in rows] == [("0", "1"), ("1", "0")]
 
