@@ -18,12 +18,17 @@ from napari_nullbus.stack import Stack
 from napari_nullbus.warming import Later, add_labels
 from nullbus_model.edits.change import numbers_in
 
+_LOOK = ("gamma", "colormap", "interpolation2d", "opacity")
+_BRUSH = ("mode", "brush_size", "contour", "opacity", "contiguous", "preserve_labels")
+
 
 class Stage:
     def __init__(self, viewer: ViewerModel, later: Later) -> None:
         self._viewer, self._later = viewer, later
         self._image: Image | None = None
         self._labels: Labels | None = None
+        self._look: dict[str, Any] = {}
+        self._brush: dict[str, Any] = {"mode": "paint"}
 
     @property
     def layers(self) -> tuple[Image | Labels, ...]:
@@ -50,7 +55,9 @@ class Stage:
         image, labels = self._image, self._labels
         assert image is not None and labels is not None
         if image.metadata.get(SCAN_KEY) is None:
-            labels.mode = "paint"
+            for layer, settings in ((image, self._look), (labels, self._brush)):
+                for name, value in settings.items():
+                    setattr(layer, name, value)
         was_8_bit = image.dtype == np.uint8
         _forget_edits(labels)
         with _unsliced(image, labels):
@@ -71,6 +78,12 @@ class Stage:
         return image, labels
 
     def clear(self) -> None:
+        """Remove the layers. The next ones get their settings."""
+        image, labels = self._image, self._labels
+        if image is not None and labels is not None and SCAN_KEY in image.metadata:
+            limits = ("contrast_limits",) if image.dtype == np.uint8 else ()
+            self._look = {name: getattr(image, name) for name in (*_LOOK, *limits)}
+            self._brush = {name: getattr(labels, name) for name in _BRUSH}
         layers, self._image, self._labels = self.layers, None, None
         for layer in reversed(layers):
             if layer in self._viewer.layers:

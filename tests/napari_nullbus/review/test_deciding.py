@@ -144,6 +144,19 @@ def test_brush_and_display_stay_through_every_kind_of_scan(new_reader, scans, mo
     assert image.contrast_limits[1] == 50_000
 
 
+def test_brush_and_display_outlast_a_case_that_cannot_be_read(new_reader, scans):
+    ana = new_reader(scans)
+    (scans / "d.png").write_bytes(b"no longer a picture")
+    ana.labels.mode, ana.labels.brush_size, ana.labels.contour = "erase", 7, 0
+    ana.controller.annotation.image.contrast_limits, ana.controller.annotation.image.gamma = (10, 200), 0.8
+    ana.do("go", ana.case("d.png"))
+    assert ana.session.problem and not ana.viewer.layers
+    ana.do("back")
+    image = ana.controller.annotation.image
+    assert (ana.labels.mode, ana.labels.brush_size, ana.labels.contour) == ("erase", 7, 0)
+    assert (list(image.contrast_limits), image.gamma) == ([10, 200], 0.8)
+
+
 class TestClips:
     @pytest.fixture
     def ana(self, new_reader, tmp_path):
@@ -161,7 +174,7 @@ class TestClips:
 
     def test_frames_that_nobody_looked_at_are_not_decided(self, ana, monkeypatch):
         monkeypatch.setattr(desk, "SLICE_S", 0)
-        ana.do(ana.controller.segment_frames)
+        ana.do(ana.controller.clip.segment_frames)
         ana.show_frame(5)
         ana.do("accept", seen=True)
         assert ana.workspace.status(ana.case("one.tif"), "ana").reviewed_frames == [0, 5]
