@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from nullbus_model.errors import PromptError
+from nullbus_model.scan import Region
 from nullbus_model.view import View, bounding_box
 
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
@@ -32,6 +33,7 @@ class Segmentation:
         ignored: Wording that the model could not use.
         presence: From 0 to 1, that the image holds any lesion.
         notes: Things to tell the user.
+        regions: The panes of tissue, as they were given or found. `measure` takes depths from their tops.
         single: Whether the prompt singled out one lesion. All of its pieces then have the number 1.
         excluded: Pixels that no lesion may cover.
     """
@@ -43,6 +45,7 @@ class Segmentation:
     threshold: float = 0.5
     presence: float = 1.0
     notes: tuple[str, ...] = ()
+    regions: tuple[Region, ...] = ()
     single: bool = field(default=False, repr=False)
     excluded: tuple[tuple[int, int], ...] = field(default=(), repr=False)
 

@@ -38,8 +38,12 @@ class _Seen:
 
     key: tuple[object, ...]
     grey: NDArray[np.float32]
-    tissue: list[View]
+    regions: tuple[Region, ...]
     panes: dict[View, Pane]
+
+    @property
+    def tissue(self) -> list[View]:
+        return [_view_of(region, self.shape) for region in self.regions]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -201,12 +205,10 @@ class Segmenter:
 
     def _recall(self, image: ArrayLike, regions: Sequence[Region]) -> _Seen:
         pixels = np.asarray(image)
-        key = (pixels.shape, pixels.dtype, tuple(region.box for region in regions), pixels.tobytes())
+        key = (pixels.shape, pixels.dtype, tuple(regions), pixels.tobytes())
         if not (seen := next((one for one in self._seen if one.key == key), None)):
             grey = to_grey(pixels)
-            seen = _Seen(
-                key, grey, [_view_of(region, grey.shape) for region in regions or find_tissue(grey)], {}
-            )
+            seen = _Seen(key, grey, tuple(regions) or find_tissue(grey), {})
         # A new list, since a batch's other threads may be reading the old one.
         self._seen = [*(one for one in self._seen if one is not seen), seen][-_REMEMBERED:]
         return seen
@@ -237,9 +239,8 @@ class Segmenter:
         else:
             result = segment_unpointed(looks, prompt, seen.shape)
         texts = filter(None, (prompt.global_text, prompt.local_text))
-        return replace(
-            result, ignored=tuple(words for text in texts for words in self._network.text.ignored(text))
-        )
+        ignored = tuple(words for text in texts for words in self._network.text.ignored(text))
+        return replace(result, ignored=ignored, regions=seen.regions)
 
 
 def _view_of(region: Region, shape: tuple[int, ...]) -> View:

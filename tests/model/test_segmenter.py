@@ -108,6 +108,8 @@ def test_a_pane_gives_the_mask_of_the_cropped_scan(segmenter):
     regions = [Region((100, 30, 520, 570)), Region((100, 700, 520, 1240))]
     result = segmenter.segment(screen, regions=regions)
     assert result.labels.max() == len(result.confidence) == 3
+    assert result.regions == tuple(regions)
+    assert segmenter.segment(IMAGE).regions == (Region((0, 0, *IMAGE.shape)),)
     assert dice(segmenter.segment(IMAGE).labels > 0, result.labels[100:520, 30:570] > 0) > 0.999
     clicked = segmenter.segment(screen, Prompt(include=[(226, 835)]), regions=regions).labels
     assert dice(PAIR_TRUTH == 1, clicked[100:520, 700:1240] > 0) > 0.85
