@@ -36,7 +36,9 @@ def atomic_path(path: str | os.PathLike[str], *, sync: bool = True) -> Iterator[
             with partial.open("r+b") as written:
                 os.fsync(written.fileno())
         when_free(lambda: partial.replace(target))
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, OSError) and error.errno and error.filename is None:
+            error.filename = os.fspath(target)  # A full disk names no file.
         with suppress(OSError):
             partial.unlink()
         raise

@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from nullbus_model.io.atomic import atomic_path
@@ -19,3 +21,8 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, failure):
         partial.write_text("ne")
         raise failure
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_full_disk_names_the_file(tmp_path):
+    with pytest.raises(OSError, match=r"No space.*model\.bin"), atomic_path(tmp_path / "model.bin"):
+        raise OSError(errno.ENOSPC, "No space left on device")
