@@ -31,7 +31,7 @@ from napari_nullbus.widgets.parts import button, row, text_label
 from napari_nullbus.widgets.prompt_field import ENTER, PromptField
 from napari_nullbus.widgets.save_button import SaveButton
 from napari_nullbus.widgets.status import Status
-from napari_nullbus.window import canvas_widget, shared_service, unwrapped, when_warm
+from napari_nullbus.window import canvas_widget, guard_canvas, shared_service, unwrapped, when_warm
 from nullbus_model.lexicon import vocabulary
 
 DISCLAIMER = "For research, not diagnosis"
@@ -67,6 +67,7 @@ class SegmentPanel(QWidget):
         super().__init__()
         viewer = unwrapped(napari_viewer)
         self._canvas = canvas_widget(viewer)
+        guard_canvas(viewer)
         later = partial(QTimer.singleShot, LATER_MS)
         self.controller = SegmentController(viewer, service or shared_service(viewer), later=later)
         self.pointer = Pointer(self.controller)

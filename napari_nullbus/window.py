@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from threading import Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, Qt, Signal
@@ -26,6 +26,12 @@ def canvas_widget(viewer: ViewerModel) -> QWidget:
     return canvas
 
 
+def guard_canvas(viewer: ViewerModel) -> None:
+    """Keep this viewer from crashing after a layer is removed. Calling it again does nothing."""
+    if not (canvas := canvas_widget(viewer)).findChild(CanvasGuard):
+        unwrapped(viewer).layers.events.removing.connect(CanvasGuard(canvas).make_current)
+
+
 def shared_service(viewer: ViewerModel) -> ModelService:
     """This viewer's model service. It is made on first use and closes with the window."""
     window = canvas_widget(viewer).window()
@@ -45,6 +51,15 @@ def when_warm(service: ModelService, callback: Callable[[], object]) -> None:
         callback()
     else:
         Thread(target=work, name="nullbus-imports", daemon=True).start()
+
+
+class CanvasGuard(QObject):
+    """napari 0.10 frees a removed layer's graphics in whichever OpenGL context is current. After a redraw
+    that is the window's and not the canvas's, and a later layer then brings the process down."""
+
+    def make_current(self) -> None:
+        canvas: Any = self.parent()
+        canvas.makeCurrent()
 
 
 class ServiceOwner(QObject):

@@ -1,7 +1,9 @@
 """A real napari window, real mouse and key events, and the bundled model."""
 
 import os
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -319,3 +321,27 @@ def test_opening_a_workspace_shows_the_review_panel(make_napari_viewer, plugin, 
     shared_service(viewer)._load = lambda path, device: DarkIsLesion()
     assert viewer.open(study, plugin=plugin) == []
     assert opened == [study] and list(viewer.window.dock_widgets) == [f"Review ({plugin})"]
+
+
+def test_removing_every_layer_and_opening_another_scan_does_not_crash():
+    """In a process of its own, since the fault is a segmentation fault. It needs a draw after each step."""
+    script = """
+import napari, numpy as np
+from qtpy.QtTest import QTest
+from napari_nullbus.panel import SegmentPanel
+from napari_nullbus.service import ModelService
+from tests.napari_nullbus.scenes import DarkIsLesion
+
+viewer = napari.Viewer()
+service = ModelService(load=lambda path, device: DarkIsLesion())
+viewer.window.add_dock_widget(panel := SegmentPanel(viewer, embedded=True, service=service))
+for side in (480, 128, 480):
+    viewer.layers.clear()
+    viewer.add_image(np.random.default_rng(0).random((side, side)))
+    QTest.qWait(300)
+    viewer.add_labels(np.ones((side, side), np.uint8))
+    QTest.qWait(300)
+viewer.close()
+"""
+    ended = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], timeout=300)
+    assert ended.returncode == 0
