@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 from lightning import Callback, LightningModule, Trainer, seed_everything
-from torch.utils.data import DataLoader, RandomSampler
 
 from nullbus_model.checkpoint import ModelCard, checkpoint_path, read_card
 from nullbus_model.io.atomic import atomic_path
@@ -130,6 +129,7 @@ def adapt(
     The layers that read text are frozen, since reviewed frames seldom have words to keep them right.
     """
     seed_everything(0, verbose=False)
+    hardware = hardware or Hardware()
     network, card = load_network(parent)
     for module in network.modules():
         if isinstance(module, TextPrompts | ScaleAndShift):
@@ -149,15 +149,8 @@ def adapt(
         enable_checkpointing=False,
         enable_progress_bar=False,
         enable_model_summary=False,
-        **(hardware or Hardware()).trainer_options(),
-    ).fit(
-        NullbusLearner(network, recipe),
-        DataLoader(
-            examples,
-            recipe.batch_size,
-            sampler=RandomSampler(examples, num_samples=steps * recipe.batch_size),
-        ),
-    )
+        **hardware.trainer_options(),
+    ).fit(NullbusLearner(network, recipe), hardware.loader(examples, recipe.batch_size, steps=steps))
     save_network(out, network, _child_card(card, samples))
 
 

@@ -1,45 +1,39 @@
-"""The event loop's longest stalls, for the two napari benchmarks. Run alone, it times napari with no plugin.
+"""The event loop's longest stalls, for the two napari parts. Run alone, it times napari with no plugin.
 
-A stall is the gap between two ticks of a 5 ms timer. The main thread's CPU time in a gap is given beside the
-time on the clock, since it depends less on what else the machine is doing.
+A stall is the gap between two ticks of a 5 ms timer.
 """
 
-import csv
 import gc
 import json
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import napari
 import numpy as np
 from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import QLabel, QWidget
 
-STALL_MARK_MS = 200
-Row = tuple[str, float, float | None, str, int | None]
-"""A figure's name, its value, the main thread's CPU time, the unit and the mark."""
+from benchmarks.speed.figures import Figure
 
 
-def clocks_ms() -> np.ndarray:
-    """The time on the clock, and this thread's CPU time."""
-    return 1000 * np.array([time.perf_counter(), time.thread_time()])
+def clock_ms() -> float:
+    return 1000 * time.perf_counter()
 
 
 class Stalls:
     """Runs the event loop, and keeps the longest gap of each phase."""
 
     def __init__(self) -> None:
-        self.longest_ms: dict[str, np.ndarray] = {}
+        self.longest_ms: dict[str, float] = {}
 
     def run(
         self, phase: str, start: Callable[[], object], busy: Callable[[], bool] = bool, rest_ms: float = 250
     ) -> None:
         """Call `start` from the loop, and go on until `busy` has been false for `rest_ms`."""
         loop, timer, failures = QEventLoop(), QTimer(), []
-        last, rested_ms = clocks_ms(), 0.0
+        last, rested_ms = clock_ms(), 0.0
 
         def begin() -> None:
             try:
@@ -50,10 +44,10 @@ class Stalls:
 
         def tick() -> None:
             nonlocal last, rested_ms
-            now = clocks_ms()
+            now = clock_ms()
             gap, last = now - last, now
-            self.longest_ms[phase] = np.maximum(self.longest_ms.get(phase, 0), gap)
-            rested_ms = 0 if busy() else rested_ms + min(gap[0], 10)
+            self.longest_ms[phase] = max(self.longest_ms.get(phase, 0), gap)
+            rested_ms = 0 if busy() else rested_ms + min(gap, 10)
             if rested_ms > rest_ms or failures:
                 loop.quit()
 
@@ -64,8 +58,8 @@ class Stalls:
         if failures:
             raise failures[0]
 
-    def rows(self) -> list[Row]:
-        return [(f"stall: {phase}", *gap, "ms", STALL_MARK_MS) for phase, gap in self.longest_ms.items()]
+    def figures(self) -> list[Figure]:
+        return [Figure(f"longest stall, {phase}", gap, "ms") for phase, gap in self.longest_ms.items()]
 
 
 def quiet_viewer() -> napari.Viewer:
@@ -90,21 +84,12 @@ def open_panel(viewer: napari.Viewer, name: str, stalls: Stalls) -> QWidget:
     return panel
 
 
-def bare_napari() -> list[Row]:
+def bare_napari() -> list[Figure]:
     """What napari takes for the like steps, in a process that has never loaded the plugin."""
-    output = subprocess.run([sys.executable, __file__], check=True, stdout=subprocess.PIPE).stdout
-    return [(*row[:-1], None) for row in json.loads(output.splitlines()[-1])]
-
-
-def report(rows: list[Row], path: Path) -> None:
-    table = [("figure", "value", "main_thread_cpu", "unit", "mark")]
-    for name, value, cpu, unit, mark in rows:
-        table.append((name, f"{value:.1f}", "" if cpu is None else f"{cpu:.1f}", unit, str(mark or "")))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows(table)
-    for name, value, cpu, unit, mark in table:
-        print(f"{name:60}{value:>8}{cpu:>17} {unit:4}{mark:>6}")
+    output = subprocess.run([sys.executable, "-m", __name__], check=True, stdout=subprocess.PIPE).stdout
+    stalls = Stalls()
+    stalls.longest_ms = json.loads(output.splitlines()[-1])
+    return stalls.figures()
 
 
 def main() -> None:
@@ -116,7 +101,7 @@ def main() -> None:
     stalls.run("bare napari adding a second image", lambda: viewer.add_image(image))
     stalls.run("bare napari adding a second mask", lambda: viewer.add_labels(image // 255))
     viewer.close()
-    print(json.dumps(stalls.rows()))
+    print(json.dumps(stalls.longest_ms))
 
 
 if __name__ == "__main__":

@@ -1,42 +1,34 @@
-"""What Slicer's worker adds to a click. The mark is 10 ms for the round trip.
-
-    python benchmarks/slicer_worker.py
-    python benchmarks/slicer_worker.py --clicks 5
+"""What Slicer's worker adds to a click.
 
 The round trip is the wait for the real worker's answer, less the time that it spent inside
 `Segmenter.segment`. The scene's share, which is reading the segment and writing the outline through the
 Segment Editor's logic, is timed apart. Each figure is a median. Needs slicer-core.
 """
 
-import argparse
-import csv
 import statistics
 import sys
-import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import slicer
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path[:0] = [str(ROOT), str(ROOT / "slicer_module")]
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "slicer_module"))
 
-from nullbus_model import Prompt  # noqa: E402
-from nullbus_model.phantom import speckle_phantom  # noqa: E402
-from nullbus_slicer.client import Setup, Worker  # noqa: E402
-from nullbus_slicer.job import Steps  # noqa: E402
-from nullbus_slicer.scene.clicks import Clicks, Target  # noqa: E402
-from nullbus_slicer.scene.frame import Frame  # noqa: E402
-from nullbus_slicer.scene.labelmap import Change  # noqa: E402
-from nullbus_slicer.scene.lesions import new_segmentation, outlines_in  # noqa: E402
-from nullbus_slicer.scene.model import ask_model  # noqa: E402
-from tests.slicer_module.scans import add_volume  # noqa: E402
-from tests.slicer_module.standin.core import boot  # noqa: E402
-
-MARK_MS = 10
-SCANS = {"600 x 800 grey": ((600, 800), 1), "768 x 1024 colour": ((768, 1024), 3)}
+from benchmarks.speed.figures import Figure, Run
+from benchmarks.speed.scans import SIZES, Size
+from nullbus_model import Prompt
+from nullbus_slicer.client import Setup, Worker
+from nullbus_slicer.job import Steps
+from nullbus_slicer.scene.clicks import Clicks, Target
+from nullbus_slicer.scene.frame import Frame
+from nullbus_slicer.scene.labelmap import Change
+from nullbus_slicer.scene.lesions import new_segmentation, outlines_in
+from nullbus_slicer.scene.model import ask_model
+from tests.slicer_module.scans import add_volume
+from tests.slicer_module.standin.core import boot
 
 
 class EditorLogic:
@@ -82,10 +74,8 @@ def main_thread_ms(worker: Worker, steps: Steps[str]) -> float:
         reply = worker.run(forward(request))
 
 
-def time_scan(name: str, clicks: int, worker: Worker) -> dict[str, object]:
-    shape, channels = SCANS[name]
-    grey, truth = speckle_phantom(shape)
-    image = grey if channels == 1 else np.stack([grey] * channels, -1)
+def time_scan(size: Size, clicks: int, worker: Worker) -> Iterator[Figure]:
+    image, truth = size.scan(0)
     volume = add_volume(image[None])
     frame, node = Frame.of(volume), new_segmentation(volume)
     effect, target = Clicks(EditorLogic(volume, node)), Target(outlines_in(node, frame), "Lesion_1")
@@ -100,31 +90,19 @@ def time_scan(name: str, clicks: int, worker: Worker) -> dict[str, object]:
         scene.append(
             main_thread_ms(worker, effect.click(target, (row, column), Prompt(), include=number % 2 == 0))
         )
-    figures = {"model_ms": model, "round_trip_ms": added, "scene_ms": scene}
     # The first click also does the work that is shared by all clicks on an image.
-    return {"scan": name, **{key: round(statistics.median(times[1:]), 1) for key, times in figures.items()}}
+    for name, times in (
+        ("a click's time in the model", model),
+        ("added by the round trip", added),
+        ("reading and writing the segment", scene),
+    ):
+        yield Figure(f"{size}, {name}", statistics.median(times[1:]), "ms")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--clicks", type=int, default=40)
-    parser.add_argument("--out", type=Path, default=ROOT / "benchmarks" / "results" / "slicer_worker.csv")
-    options = parser.parse_args()
-
+def figures(run: Run) -> Iterator[Figure]:
     core = boot()
     slicer.mrmlScene, slicer.modules = core.scene, core.modules
-    with tempfile.TemporaryDirectory() as packages:
-        worker = Worker(Setup(python=sys.executable, packages=Path(packages), device="cpu"))
-        rows = [time_scan(name, options.clicks, worker) | {"mark_ms": MARK_MS} for name in SCANS]
-        worker.stop()
-    for row in rows:
-        print(", ".join(f"{key} {value}" for key, value in row.items()))
-    options.out.parent.mkdir(parents=True, exist_ok=True)
-    with options.out.open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-
-
-if __name__ == "__main__":
-    main()
+    worker = Worker(Setup(python=sys.executable, packages=run.scratch, device="cpu"))
+    for size in SIZES:
+        yield from time_scan(size, run.count(20), worker)
+    worker.stop()

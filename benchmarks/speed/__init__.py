@@ -1,0 +1,1 @@
+"""Time and memory through each way in. `python -m benchmarks.speed --help` lists the parts."""
