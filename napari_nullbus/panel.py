@@ -1,6 +1,7 @@
 """The Segment panel."""
 
 from functools import partial
+from typing import Any
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
@@ -17,6 +18,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_nullbus.calibration import Calibration
+from napari_nullbus.chooser import LayerChooser
 from napari_nullbus.controller import SegmentController
 from napari_nullbus.pointer import Pointer, Tool
 from napari_nullbus.service import ModelService
@@ -46,6 +48,28 @@ LATER_MS = 30
 """Long enough for the canvas to be redrawn first."""
 MARK_DELAY_MS = 150
 """A click's mark waits this long to appear with its answer, as redrawing the canvas would hold that up."""
+
+
+class _Ties:
+    """A panel's hold on the viewer. Cutting it touches no widget, as Qt may have deleted them.
+
+    `destroyed` must be given a method: PyQt calls a lambda even once the garbage collector has emptied it.
+    """
+
+    def __init__(
+        self, links: list[tuple[Any, Any]], chooser: LayerChooser | None, controller: SegmentController
+    ) -> None:
+        self._links, self._chooser, self._controller = links, chooser, controller
+        for event, callback in links:
+            event.connect(callback)
+
+    def cut(self) -> None:
+        while self._links:
+            event, callback = self._links.pop()
+            event.disconnect(callback)
+        if self._chooser:
+            self._chooser.close()
+        self._controller.detach()
 
 
 class SegmentPanel(QWidget):
@@ -90,7 +114,7 @@ class SegmentPanel(QWidget):
 
     def shut_down(self) -> None:
         """Let go of the viewer. The layers stay, with the finished frames of any run."""
-        self._teardown()
+        self._ties.cut()
         self._refresh_soon.stop()
         self._measure_soon.stop()
         self.marks.hide()
@@ -221,21 +245,8 @@ class SegmentPanel(QWidget):
             (viewer.scene.camera.events, self._repaint_marks),
             *([(self.layers.chooser.changed, self._schedule_refresh)] if self.layers else []),
         ]
-        for event, callback in links:
-            event.connect(callback)
-        chooser = self.layers.chooser if self.layers else None
-
-        def teardown() -> None:
-            """Holds no widget, as it also runs once Qt has deleted them."""
-            while links:
-                event, callback = links.pop()
-                event.disconnect(callback)
-            if chooser:
-                chooser.close()
-            controller.detach()
-
-        self._teardown = teardown
-        self.destroyed.connect(lambda: teardown())
+        self._ties = _Ties(links, self.layers.chooser if self.layers else None, controller)
+        self.destroyed.connect(self._ties.cut)
         self.destroyed.connect(self.marks.deleteLater)
 
     def _focus_canvas(self) -> None:

@@ -71,7 +71,7 @@ class ServiceOwner(QObject):
         super().__init__(window)
         service = self.service = ModelService(wake=self._woken.emit)
         self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        window.destroyed.connect(lambda: service.close())
+        window.destroyed.connect(service.close)
 
     def _deliver(self) -> None:
         self.service.deliver_one()

@@ -33,6 +33,16 @@ def plugin():
 
 
 @pytest.fixture
+def own_window(mock_app_model):
+    """For a test that makes its own `napari.Viewer`, which would else register each command a second time."""
+    from napari._qt._qapp_model.qactions import init_qactions
+    from napari.plugins import _initialize_plugins
+
+    init_qactions.cache_clear()
+    _initialize_plugins.cache_clear()
+
+
+@pytest.fixture
 def model():
     return DarkIsLesion()
 

@@ -83,7 +83,8 @@ class User:
             QTest.keyClick(self.focus(), character)
 
     def focus(self):
-        return QApplication.activePopupWidget() or self.canvas.window().focusWidget() or self.canvas
+        widgets = (QApplication.activePopupWidget(), self.canvas.window().focusWidget(), self.canvas)
+        return next(each for each in widgets if each is not None)  # In PyQt, an empty combo box is false.
 
 
 @pytest.fixture
@@ -99,7 +100,7 @@ def open_panel(make_napari_viewer, qtbot, bundled, plugin):
     return open_panel
 
 
-def test_from_the_sample_to_a_saved_mask(qtbot, tmp_path, plugin):
+def test_from_the_sample_to_a_saved_mask(qtbot, tmp_path, plugin, own_window):
     """As `nullbus gui` opens it, with the model in its own process."""
     viewer = open_window()
     try:

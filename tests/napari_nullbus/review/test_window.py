@@ -203,7 +203,7 @@ def test_clips_stills_and_colour_follow_each_other(start, scans):
     assert user.mask[FAR] and user.viewer.screenshot(flash=False)[..., 0].mean() > 20
 
 
-def test_closing_the_window_saves_or_is_refused(qtbot, scans, plugin, bundled):
+def test_closing_the_window_saves_or_is_refused(qtbot, scans, plugin, bundled, own_window):
     import napari
 
     viewer = napari.Viewer()
