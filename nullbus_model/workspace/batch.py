@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -138,6 +138,8 @@ def _frames(
             if job.prompt is not None:
                 job.prompt.check_fits(job.case.shape[1:])
             scan = job.scan or workspace.read_scan(job.case)
+            if len(scan.frames) == 1:  # Decoded once, for its hash and for the model.
+                scan = replace(scan, frames=[scan.frames[0]])
             workspace.remember_picture(job.case, scan)
             for number in needed:
                 yield _Frame(job, number, scan.frames[number], last=number == needed[-1])
@@ -238,6 +240,7 @@ class _Saver:
     def _derive(self, case: Case, number: int, result: "Segmentation", pixels: NDArray[Any] | None) -> None:
         """Measure and draw while the frame is at hand, so that the summary need not decode it again."""
         self._derived = self._derived or Derived(self.workspace, case)
+        self._derived.note_tissue(number, result.regions)
         labels = as_labels(result.labels, case.shape[1:])
         name = mask_name(labels)
         self._derived.lesions(number, name, lambda: labels, pixels)

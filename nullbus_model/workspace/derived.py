@@ -4,7 +4,7 @@ They are filed under the hash of their mask, so none is ever stale, and the fold
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -121,6 +121,11 @@ class Derived:
         self._known["thumbnail"], self._changed = path.name, True
         return path
 
+    def note_tissue(self, frame: int, panes: Sequence[Region]) -> None:
+        """Keep the panes that were found in a frame, so that they need not be found again."""
+        if panes and not self._case.regions:
+            self._known["tissue"][str(frame)] = [list(map(int, pane.box)) for pane in panes]
+
     def save(self, *, drop_unused: bool = False) -> None:
         if not self._changed:
             return
@@ -137,7 +142,7 @@ class Derived:
         if str(frame) not in boxes:
             if (pixels := self._pixels(frame) if pixels is None else pixels) is None:
                 return ()
-            boxes[str(frame)] = [list(map(int, pane.box)) for pane in tissue.find_tissue(to_grey(pixels))]
+            self.note_tissue(frame, tissue.find_tissue(to_grey(pixels)))
         return tuple(Region(tuple(box)) for box in boxes[str(frame)])
 
     def _pixels(self, frame: int) -> NDArray[Any] | None:

@@ -32,7 +32,13 @@ def block(left=5, number=1):
 def result(labels, certainty=0.9):
     confidence = (certainty,) * int(labels.max())
     return SimpleNamespace(
-        labels=labels, confidence=confidence, certainty=certainty, threshold=0.5, ignored=(), notes=()
+        labels=labels,
+        confidence=confidence,
+        certainty=certainty,
+        threshold=0.5,
+        ignored=(),
+        notes=(),
+        regions=(),
     )
 
 

@@ -1,10 +1,18 @@
+import shutil
+from dataclasses import replace
+from unittest import mock
+
 import numpy as np
 import pytest
+from PIL import Image
 
-from nullbus_model import Prompt
+from nullbus_model import Prompt, tissue
+from nullbus_model.io.frames import Frames
+from nullbus_model.phantom import speckle_phantom
 from nullbus_model.workspace import State, add_scans
 from nullbus_model.workspace.batch import Job, segment_cases
-from tests.workspace.studies import OTHER_MODEL, CountingModel, block, write_scan
+from nullbus_model.workspace.summary import write_summary
+from tests.workspace.studies import OTHER_MODEL, CountingModel, block, table, write_scan
 
 
 @pytest.fixture
@@ -23,6 +31,27 @@ def test_each_frame_gets_its_own_result(workspace, cases, batch_size):
         review = workspace.review(case, None)
         for frame, pixels in enumerate(workspace.read_scan(case).frames):
             np.testing.assert_array_equal(review.labels(frame), block(int(pixels[0, 0]) % 40))
+
+
+def test_a_still_is_decoded_and_searched_once_and_measured_as_it_would_be_later(
+    workspace, segmenter, tmp_path
+):
+    screen = np.pad(speckle_phantom()[0], 60)
+    (tmp_path / "scans").mkdir()
+    Image.fromarray(screen).save(tmp_path / "scans" / "a.png")
+    (case,) = add_scans(workspace, [tmp_path / "scans"]).cases
+    decode = mock.Mock(return_value=screen)
+    scan = replace(workspace.read_scan(case), frames=Frames(tmp_path, 1, decode))
+    with mock.patch.object(tissue, "find_tissue") as search_again:
+        list(segment_cases(workspace, segmenter, [Job(case, scan=scan)]))
+        write_summary(workspace)
+    assert (decode.call_count, search_again.call_count) == (1, 0)
+    assert workspace.case(case.id).picture_sha256
+
+    rows = table(workspace.path / "lesions.csv")
+    shutil.rmtree(workspace.path / "derived")
+    write_summary(workspace)
+    assert rows[0]["depth_px"] and table(workspace.path / "lesions.csv") == rows
 
 
 def test_a_cancelled_run_keeps_its_frames_and_resumes(workspace, cases):
