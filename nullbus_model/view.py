@@ -19,7 +19,7 @@ def resize(image: NDArray[Any], shape: tuple[int, int]) -> NDArray[np.float32]:
     """Bilinear, and anti-aliased when shrinking."""
     import torch  # Two to four times as quick as Pillow. The rest of this file is used without torch.
 
-    pixels = torch.from_numpy(np.require(image, np.float32, "CW").ravel()).view(1, 1, *image.shape)
+    pixels = torch.from_numpy(np.require(image, np.float32, ["C", "W"]).ravel()).view(1, 1, *image.shape)
     shrinks = shape[0] < image.shape[0] or shape[1] < image.shape[1]
     return torch.nn.functional.interpolate(pixels, shape, mode="bilinear", antialias=shrinks)[0, 0].numpy()
 
