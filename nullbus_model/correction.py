@@ -28,15 +28,8 @@ def keep_far_side(
         outline: That answer as a mask, on the square that shows `view`.
     """
     mask, size = prompt.mask, len(outline)
-    if mask is None:
-        return probability
-    clicks = [
-        (view.to_square(point, size), include)
-        for points, include in ((prompt.include, True), (prompt.exclude, False))
-        for point in points
-        if mask[pixel_at(point, mask.shape)] != include
-    ]
-    if not clicks:
+    clicks = [(view.to_square(point, size), include) for point, include in prompt.corrections]
+    if mask is None or not clicks:
         return probability
 
     earlier = view.take(mask, size)

@@ -12,6 +12,7 @@ from nullbus_model.correction import keep_far_side
 from nullbus_model.pane import Look
 from nullbus_model.prompt import Box, Point, Prompt, pixel_at
 from nullbus_model.segmentation import EIGHT_NEIGHBOURS, number_holes
+from nullbus_model.steering import steer
 from nullbus_model.view import View, bell, bounding_box, enclosing, resize
 
 # How far over the fence a click that the network disobeyed is pushed, in logits, and how widely.
@@ -94,7 +95,8 @@ def _one_pass(look: Look, view: View, prompt: Prompt, earlier: Outline | None = 
     )
     if earlier:
         maps[-1] = earlier.on(view) > 0.5
-    logits = look.outline(view, maps)
+    push = steer(maps[-1], view, prompt)
+    logits = look.outline(view, maps) + push
 
     clicked = np.zeros((2, size, size), bool)
 

@@ -61,6 +61,17 @@ class Prompt:
         """Whether a box, an include point or a mask singles out one lesion."""
         return self.box is not None or bool(self.include) or self.mask is not None
 
+    @property
+    def corrections(self) -> list[tuple[Point, bool]]:
+        """The clicks that the mask disagrees with, each with whether it includes."""
+        mask = self.mask
+        return [
+            (point, include)
+            for points, include in ((self.include, True), (self.exclude, False))
+            for point in points
+            if mask is not None and mask[pixel_at(point, mask.shape)] != include
+        ]
+
     def check_fits(self, shape: tuple[int, int]) -> None:
         """Raise `PromptError` unless the prompt lies on an image of this (H, W)."""
         height, width = shape

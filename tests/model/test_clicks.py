@@ -44,6 +44,25 @@ def test_an_exclude_click_takes_off_a_bulge(segmenter):
     assert dice(TRUTH > 0, labels > 0) > 0.95
 
 
+def test_a_click_in_the_middle_of_a_wrong_part_takes_all_of_it_off(segmenter):
+    image, long = speckle_phantom(masses=[Mass((0.42, 0.5), (0.12, 0.3))])
+    labels = segmenter.segment(image, Prompt(mask=long, include=[(176, 170)], exclude=[(176, 330)])).labels
+    assert not labels[:, 345:].any()
+    assert np.array_equal(labels[:, :200], long[:, :200])
+
+
+def test_a_click_just_outside_a_plain_edge_trims_to_that_edge(segmenter):
+    swollen = painted(TRUTH, (240, 300), 60, True)
+    labels = segmenter.segment(IMAGE, Prompt(mask=swollen, include=[(176, 300)], exclude=[(238, 300)])).labels
+    assert dice(TRUTH > 0, labels > 0) > 0.93
+
+
+def test_a_click_far_from_the_mask_does_not_flood_the_tissue_between(segmenter):
+    image, truth = speckle_phantom(masses=[Mass((0.4, 0.25), (0.09, 0.1)), Mass((0.45, 0.75), (0.08, 0.08))])
+    labels = segmenter.segment(image, Prompt(mask=truth == 1, include=[(189, 405)])).labels
+    assert not labels[:, 220:330].any()
+
+
 def test_a_mask_alone_is_fitted_to_the_image(segmenter):
     shifted = np.roll(TRUTH > 0, (8, 14), axis=(0, 1))
     assert (
