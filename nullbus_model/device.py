@@ -34,7 +34,9 @@ def half_type(device: str, *, mixed: bool | None = None) -> torch.dtype | None:
         generation = torch.cuda.get_device_capability(device)[0]
         is_built_in, kind = generation >= 7, torch.bfloat16 if generation >= 8 else torch.float16
     else:
-        is_built_in, kind = device == "cpu" and torch.cpu._is_avx512_bf16_supported(), torch.bfloat16
+        # Older versions of torch have no public name for this, and one that drops it gets 32 bits.
+        has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        is_built_in, kind = device == "cpu" and has_bfloat16, torch.bfloat16
     return kind if (is_built_in if mixed is None else mixed) else None
 
 

@@ -18,8 +18,8 @@ from nullbus_model.prompt import Prompt
 from nullbus_model.terms import PLACE_CATEGORIES
 from nullbus_model.view import View, resize
 
-# In false alarms. It was chosen on fold 0, to leave about 3% of lesion images with no mask.
-_COST_OF_A_MISS = 4
+# In false alarms. It was chosen on fold 0, to leave under 3% of lesion images with no mask.
+_COST_OF_A_MISS = 2
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from nullbus_model.prompt import Prompt, pixel_at
 from nullbus_model.segmentation import EIGHT_NEIGHBOURS, Segmentation, number_lesions
 from nullbus_model.view import View, enclosing, resize
 
-# A further lesion must be at least this sure, beside the surest.
-_RUNNER_UP = 0.85
+# A further lesion must be at least this sure, beside the surest; less so if words will choose among them.
+_RUNNER_UP, _RUNNER_UP_FOR_WORDS = 0.95, 0.85
 _MOST_LESIONS = 8
 # What is only hinted at stays just under the default threshold.
 _HINT = 0.49
@@ -89,7 +89,7 @@ def _search(look: Look, *, expected: bool) -> Findings:
         piece = pieces == index + 1
         if not look.can_crop:
             outline = Outline(whole, square * ndimage.maximum_filter(piece, 5))
-        elif sureness[index] >= _RUNNER_UP * peak:
+        elif sureness[index] >= (_RUNNER_UP_FOR_WORDS if expected else _RUNNER_UP) * peak:
             outline = refine(look, Outline(whole, piece.astype(np.float32)), Prompt())
             hints[ndimage.maximum_filter(piece | (outline.on(whole) > 0.1), 9)] = 0
         else:

@@ -74,7 +74,8 @@ class Segmenter:
         self._lock = threading.Lock()
         self._seen: list[_Seen] = []
         self._notes: tuple[str, ...] = ()
-        self._run(lambda: self._move(mixed))
+        self._mixed = mixed
+        self._run(self._move)
 
     @classmethod
     def load(
@@ -177,11 +178,11 @@ class Segmenter:
                 ("The GPU ran out of memory, so the model now runs on the CPU.",),
             )
             self._seen.clear()
-            self._move(None)
+            self._move()
             return work(*arguments)
 
-    def _move(self, mixed: bool | None) -> None:
-        self._half = half_type(self.device, mixed=mixed)
+    def _move(self) -> None:
+        self._half = half_type(self.device, mixed=self._mixed)
         self._network.to(self.device, torch.float32, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if self._half and self._network.global_path:
             # Otherwise each pass would round these weights again.

@@ -28,6 +28,7 @@ PARTS = (
     "slicer_worker",
     "training",
     "device",
+    "precision",
 )
 
 
@@ -49,7 +50,7 @@ def run_part(part: str, options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; all if left out")
-    parser.add_argument("--data", type=Path, help="the public sets, to time SAM on real scans too")
+    parser.add_argument("--data", type=Path, help="the public sets, for the rows on real scans")
     parser.add_argument("--quick", action="store_true", help="few images and repeats")
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results" / "speed.csv")
     parser.add_argument("--only", help=argparse.SUPPRESS)

@@ -1,17 +1,20 @@
 """Time and memory of the `nullbus` command, against the least that any program would need."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.speed.figures import Figure, Run
 from benchmarks.speed.scans import HUGE, SCREEN, TINY, USUAL, write_scans
 
 NULLBUS, PROGRAM = ("-m", "nullbus_model.cli"), ("-m", "benchmarks.speed.programs")
+BARE = "decoding and the bare network"
 REOPEN = "import sys; from nullbus_model import Workspace; Workspace.open(sys.argv[1]).statuses('Ann')"
 # Size, frames, whether they are one clip, and whether the bare network is timed beside them.
 LOADS = (
@@ -59,16 +62,22 @@ def figures(run: Run) -> Iterator[Figure]:
     )
 
     one_mb = python(*PROGRAM, "whole", one, folder()).peak_mb
+    if run.data:
+        real = Path(folder())
+        paths = [path for path in sorted(run.data.rglob("benign*).png")) if "mask" not in path.name]
+        for path in paths[:: max(len(paths) // run.count(100), 1)][: run.count(100)]:
+            shutil.copy(path, real)
+        whole, bare = (
+            float(python(*PROGRAM, *program).last_word)
+            for program in (("whole", real, folder()), ("bare", real))
+        )
+        yield Figure(f"segment {len(list(real.iterdir()))} files of BUSI", whole, "s", BARE, bare)
     for number, (size, full, as_clip, is_compared) in enumerate(LOADS):
         count = run.count(full)
         name = f"{count} {'frames' if as_clip else 'files'} of {size}"
         scans = write_scans(run.scratch / str(number), size, count, as_clip=as_clip)
         _, peak_mb, seconds = python(*PROGRAM, "whole", scans, folder())
-        bare = (
-            ("decoding and the bare network", float(python(*PROGRAM, "bare", scans).last_word))
-            if is_compared
-            else ()
-        )
+        bare = (BARE, float(python(*PROGRAM, "bare", scans).last_word)) if is_compared else ()
         yield Figure(f"segment {name}", float(seconds), "s", *bare)
         yield Figure(f"peak memory, {name}", peak_mb, "MB", f"one image of {USUAL}", one_mb)
         if full < 300:

@@ -13,6 +13,7 @@ from benchmarks.sam import Sam
 from benchmarks.speed.figures import Figure, Run, time_ms
 from benchmarks.speed.scans import SIZES, USUAL
 from nullbus_model import Prompt, Segmenter
+from nullbus_model.device import half_type
 from nullbus_training.datasets import find_pool
 from nullbus_training.pointing import next_click
 
@@ -35,6 +36,7 @@ def side_by_side(name: str, scans: Sequence[Any], ours: Segmenter, sam: Sam) -> 
         *((median(t[0] for t in runs), median(ms for t in runs for ms in t[1:])) for runs in both),
         strict=True,
     )
+    name += f", ViT in {'bfloat16' if half_type('cpu') else 'float32'}"
     peer = f"SAM 2.1 tiny in {'bfloat16' if sam.bfloat16 else 'float32'}"
     yield Figure(f"first mask, {name}", first[0], "ms", peer, first[1])
     yield Figure(f"further click, {name}", further[0], "ms", peer, further[1])
@@ -53,7 +55,9 @@ def figures(run: Run) -> Iterator[Figure]:
         yield from side_by_side(f"{len(scans)} real scans", scans, ours, sam)
     for size in SIZES:
         yield from side_by_side(str(size), [size.scan(k) for k in range(run.count(3))], ours, sam)
-    # One image is enough: where the processor has no bfloat16, it takes minutes.
-    if not run.quick:
-        sam.bfloat16 = True
+    sam.bfloat16 = True
+    if half_type("cpu"):
+        time_clicks(sam, *USUAL.scan(97))
+        yield from side_by_side(str(USUAL), [USUAL.scan(k) for k in range(90, 93)], ours, sam)
+    elif not run.quick:  # Emulated, one image takes so long that a warm-up would not show.
         yield from side_by_side(f"one {USUAL}", [USUAL.scan(98)], ours, sam)

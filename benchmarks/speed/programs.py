@@ -24,18 +24,23 @@ def whole(scans: str, study: str) -> float:
 
 
 def bare(scans: str) -> float:
-    """Decode, shrink, and make the passes that one lesion needs: the ViT, the finder, the pane, a crop."""
+    """Decode, shrink, and make the passes that one lesion needs: the ViT, the finder, the pane, a crop.
+
+    The cores are shared out as the product shares them, so that this gain hides none of its overhead.
+    """
+    import tifffile
     import torch
-    from PIL import Image, ImageSequence
+    from PIL import Image
 
     from nullbus_model import Segmenter
+    from nullbus_model.device import map_on_cores
 
     segmenter = Segmenter.load()
     network, half, device = segmenter._network, segmenter._half, segmenter.device
 
     @torch.inference_mode()
-    def passes(picture: Image.Image) -> None:
-        grey = picture.convert("L")
+    def passes(scan: Path | np.ndarray) -> None:
+        grey = (Image.open(scan) if isinstance(scan, Path) else Image.fromarray(scan)).convert("L")
         seen, pane = (
             torch.from_numpy(np.array(grey.resize((side, side), Image.Resampling.BILINEAR)))[None, None].to(
                 device
@@ -51,12 +56,10 @@ def bare(scans: str) -> float:
         for _ in range(2):
             network.outline(pane, f_g, z_l).cpu()
 
-    passes(Image.fromarray(USUAL.scan(0)[0]))
-    start = time.perf_counter()
-    for path in sorted(Path(scans).iterdir()):
-        with Image.open(path) as file:
-            for picture in ImageSequence.Iterator(file):
-                passes(picture)
+    passes(USUAL.scan(0)[0])
+    start, paths = time.perf_counter(), sorted(Path(scans).iterdir())
+    frames = list(tifffile.memmap(paths[0], mode="r")) if paths[0].suffix == ".tif" else paths
+    map_on_cores(passes, frames) if device == "cpu" else list(map(passes, frames))
     return time.perf_counter() - start
 
 

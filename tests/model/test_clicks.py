@@ -1,6 +1,7 @@
 """A click is obeyed, and harms nothing far from it."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage.draw import disk
@@ -55,6 +56,23 @@ def test_a_click_just_outside_a_plain_edge_trims_to_that_edge(segmenter):
     swollen = painted(TRUTH, (240, 300), 60, True)
     labels = segmenter.segment(IMAGE, Prompt(mask=swollen, include=[(176, 300)], exclude=[(238, 300)])).labels
     assert dice(TRUTH > 0, labels > 0) > 0.93
+
+
+@pytest.mark.parametrize(
+    ("include", "exclude"), [((120, 290), (143, 290)), ((176, 221), (176, 246)), ((176, 221), (145, 280))]
+)
+def test_a_click_that_mended_an_edge_does_not_turn_the_next_against_the_lesion(segmenter, include, exclude):
+    mended = segmenter.segment(IMAGE, Prompt(mask=TRUTH, include=[include])).labels
+    for mask in (mended, TRUTH):
+        labels = segmenter.segment(IMAGE, Prompt(mask=mask, include=[include], exclude=[exclude])).labels
+        assert labels[TRUTH > 0].mean() > 0.8
+
+
+@pytest.mark.parametrize("include", [[], [(176, 300)]])
+def test_a_click_on_a_leak_that_is_larger_than_the_lesion_keeps_the_lesion(segmenter, include):
+    leaking = painted(TRUTH, (300, 300), 90, True)
+    labels = segmenter.segment(IMAGE, Prompt(mask=leaking, include=include, exclude=[(251, 301)])).labels
+    assert labels[TRUTH > 0].mean() > 0.9
 
 
 def test_a_click_far_from_the_mask_does_not_flood_the_tissue_between(segmenter):

@@ -12,8 +12,10 @@ import torch
 
 from nullbus_model import Prompt, Region, Segmenter
 from nullbus_model import segmenter as segmenter_module
+from nullbus_model.config import PRESETS
 from nullbus_model.device import half_type
 from nullbus_model.errors import ModelError, PromptError, ScanError
+from nullbus_model.network.nullbus import NullBUS
 from nullbus_model.phantom import Mass, speckle_phantom
 from nullbus_training.metrics import dice
 
@@ -215,6 +217,17 @@ def test_cuda_gives_the_masks_of_the_cpu(segmenter, mixed):
     prompts = [Prompt(mask=TRUTH, exclude=[(176, 370)]), None, Prompt(include=[(126, 135)])] * 6
     for image, prompt, result in zip(images, prompts, on_gpu.segment_batch(images, prompts), strict=True):
         assert dice(segmenter.segment(image, prompt).labels > 0, result.labels > 0) > 0.995
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_cuda_runs_the_paper_preset_as_the_cpu_does(segmenter):
+    torch.manual_seed(0)
+    network, prompt = NullBUS(PRESETS["paper"]), Prompt(local_text="oval")
+    on_cpu, on_gpu = (
+        Segmenter(network, segmenter.info, device=device, mixed=mixed).segment(IMAGE, prompt).probability
+        for device, mixed in (("cpu", False), ("cuda", None))
+    )
+    assert np.abs(on_cpu - on_gpu).mean() < 0.01
 
 
 def test_mistakes_are_named(segmenter):

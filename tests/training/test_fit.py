@@ -17,6 +17,8 @@ from nullbus_training.scores import read_scores
 from nullbus_training.variants import VARIANTS, configure
 from tests.training.tiny import TINY, phantom
 
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
 
 def test_a_tiny_network_learns_and_is_scored_only_on_other_patients(command, clinic, learned, tmp_path):
     result = command("evaluate", clinic, "--model", learned, "--out", tmp_path / "t.csv")
@@ -74,9 +76,11 @@ def test_an_interrupted_run_resumes_from_its_last_epoch(samples, tmp_path, monke
     assert not (tmp_path / "resume.ckpt").exists()
 
 
-def test_mixed_precision_trains_and_keeps_full_weights(samples, tmp_path):
-    hardware = Hardware(device="cpu", mixed=True)
-    assert hardware.trainer_options()["precision"] == "bf16-mixed"
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+def test_mixed_precision_trains_and_keeps_full_weights(samples, tmp_path, device):
+    hardware = Hardware(device=device, mixed=True)
+    assert hardware.trainer_options()["precision"] in ("bf16-mixed", "16-mixed")
+    assert device == "cuda" or hardware.trainer_options()["precision"] == "bf16-mixed"
     weights = load_file(fit(TINY, samples[:2], tmp_path, hardware=hardware))
     assert weights["decoder.head.weight"].dtype == torch.float32
     assert all(weight.isfinite().all() for weight in weights.values())

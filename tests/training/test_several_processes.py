@@ -32,7 +32,10 @@ def test_only_cuda_gets_workers_unasked(monkeypatch):
 
     assert (workers(device="cpu"), workers(workers=1)) == (0, 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr("multiprocessing.get_start_method", lambda allow_none: "fork")
     assert 1 <= workers() <= 8
+    monkeypatch.setattr("multiprocessing.get_start_method", lambda allow_none: "spawn")
+    assert workers() == 0
 
 
 def test_a_loader_gives_one_pass_or_the_steps_asked_for():

@@ -1,5 +1,6 @@
 """Where a run takes place. None of this is among its settings, so a run may resume on another machine."""
 
+import multiprocessing
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +25,7 @@ class Hardware:
         devices: The GPUs, or CPU processes, on each machine. Each takes a whole batch.
         nodes: The machines. With more than one, a launcher such as SLURM or torchrun starts the command.
         workers: Further processes, for each device, that prepare batches; by default, a CUDA device gets
-            its share of the spare cores, up to 8, and others get none.
+            its share of the spare cores, up to 8, where processes are forked; others get none.
         mixed: Whether to compute in 16 bits; by default, where the hardware has them.
     """
 
@@ -68,5 +69,9 @@ class Hardware:
     def _workers(self) -> int:
         if self.workers is not None:
             return self.workers
-        on_cuda = choose_device(self.device).startswith("cuda")
-        return min(_MOST_WORKERS, suggested_max_num_workers(self.devices)) if on_cuda else 0
+        # Workers that are not forked need a main guard, and a copy of every image in each epoch.
+        method = (
+            multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
+        )
+        is_wanted = method == "fork" and choose_device(self.device).startswith("cuda")
+        return min(_MOST_WORKERS, suggested_max_num_workers(self.devices)) if is_wanted else 0
