@@ -1,6 +1,6 @@
 """Time each feature through each way in, on simulated scans from 128 px to 4K. Made for Linux.
 
-    python -m benchmarks.speed                  # every part: about 20 minutes on two cores
+    python -m benchmarks.speed                  # every part: about 25 minutes on two cores
     python -m benchmarks.speed device           # images a second on this machine's GPU
     python -m benchmarks.speed --quick --out /tmp/speed.csv
 

@@ -17,7 +17,7 @@ from nullbus_training.split import unseen
 
 def figures(run: Run) -> Iterator[Figure]:
     samples = unseen(read_card(BUNDLED).trained_on, find_pool([run.data]).samples) if run.data else []
-    samples = [sample for sample in samples if sample.lesion_count == 1][::4][: run.count(100)]
+    samples = [sample for sample in samples if sample.lesion_count == 1][: run.count(1000)]
     models, changes = [Segmenter.load(mixed=mixed) for mixed in (True, False)], {}
     for sample in samples:
         grey, labels = sample.load()
