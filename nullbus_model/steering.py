@@ -34,7 +34,7 @@ def steer(mask: NDArray[np.float32], view: View, prompt: Prompt) -> NDArray[np.f
     depths = ndimage.distance_transform_edt(np.pad(mask > 0.5, 1), pixel)[1:-1, 1:-1]
     cores, clicks = (
         [
-            (square * pixel, depth)
+            (pixel * square, depth)
             for square in (view.to_square(point, len(mask)) for point in points if view.holds(point))
             if (depth := depths[pixel_at(square, mask.shape)]) > _DEEP * depths.max()
         ]

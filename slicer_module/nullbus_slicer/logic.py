@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from nullbus_model.prompt import Prompt
 from nullbus_slicer.client import Worker
@@ -50,10 +51,10 @@ class Logic:
 
     def list_cases(self, workspace: Folder, reader: str) -> list[dict[str, str]]:
         """The "id", "file" and "state" of each case."""
-        return self.worker.run(cases.list_cases(os.fspath(workspace), reader)).cases
+        return self.worker.run(cases.list_cases(_for_worker(workspace), reader)).cases
 
     def open_case(self, workspace: Folder, case_id: str, reader: str) -> OpenCase:
-        return self.worker.run(cases.open_case(os.fspath(workspace), case_id, reader, self.proposals))
+        return self.worker.run(cases.open_case(_for_worker(workspace), case_id, reader, self.proposals))
 
     def save_case(
         self, case: OpenCase, *, confirm: int | None = None, overwrite: bool = False
@@ -69,3 +70,8 @@ def _frames(volume: Node, numbers: Sequence[int] | None, axis: Axis) -> list[Fra
     if not len(numbers) or not set(numbers) <= set(range(len(stack))):
         raise SceneError(f"{volume.GetName()} has frames 0 to {len(stack) - 1}. Give some of those.")
     return [stack[number] for number in numbers]
+
+
+def _for_worker(path: Folder) -> str:
+    """The worker keeps the working folder that it started in, which need not be the caller's."""
+    return str(Path(path).expanduser().absolute())
