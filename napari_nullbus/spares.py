@@ -36,8 +36,8 @@ class Spares:
     _copies: dict[Any, _Copy] = field(default_factory=dict)
     _thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "nullbus-spares"))
 
-    def update(self, layers: Iterable[Layer]) -> Future[None]:
-        """Have a copy of each unsaved mask among these layers, and of no other."""
+    def update(self, layers: Iterable[Layer]) -> Future[str]:
+        """Have a copy of each unsaved mask among these layers, and of no other. Gives why not, or ""."""
         return self._thread.submit(self._update, list(layers))
 
     def of_others(self) -> list[Path]:
@@ -47,21 +47,24 @@ class Spares:
             return [path for path in self.folder.glob("[!.]*.tif") if path not in ours]
         return []
 
-    def _update(self, layers: list[Layer]) -> None:
+    def _update(self, layers: list[Layer]) -> str:
         unsaved = {mask.unique_id: mask for mask in unsaved_masks(layers)}
         for key in self._copies.keys() - unsaved.keys():
             with suppress(OSError):
                 self._copies.pop(key).path.unlink()
+        cause = ""
         for key, mask in unsaved.items():
             if key not in self._copies:
                 name = safe_name((image_of(mask) or mask).name).lstrip(".")
                 when = f"{datetime.now():%Y-%m-%d %H.%M}-{secrets.token_hex(2)}"
                 self._copies[key] = _Copy(self.folder / f"{name} {when}_mask.tif")
-            self._write(self._copies[key], mask.data)
+            try:
+                self._write(self._copies[key], mask.data)
+            except (OSError, NullbusError) as error:
+                cause = getattr(error, "strerror", None) or str(error)
+        return cause
 
     def _write(self, copy: _Copy, labels: NDArray[Any]) -> None:
-        """A failure waits for the next edit. The mask is still on screen, and guarded on closing."""
         if (now := fingerprint(labels)) != copy.fingerprint:
-            with suppress(OSError, NullbusError):
-                write_mask(copy.path, labels.reshape(-1, *labels.shape[-2:]))
-                copy.fingerprint = now
+            write_mask(copy.path, labels.reshape(-1, *labels.shape[-2:]))
+            copy.fingerprint = now

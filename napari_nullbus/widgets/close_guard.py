@@ -1,6 +1,7 @@
 """Masks that were never saved: a question before the window closes, and spare copies in case it dies."""
 
 from napari.components import ViewerModel
+from napari.utils.notifications import show_warning
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QMessageBox, QWidget
 
@@ -10,6 +11,8 @@ from napari_nullbus.unsaved import unsaved_masks
 
 NAMES_SHOWN = 10
 SPARE_DELAY_MS = 5000
+NO_SPARE = "No spare copy of your masks could be written in {}: {}. Save them, or a crash would lose them."
+_POLL_MS = 100
 
 
 class CloseGuard(QObject):
@@ -23,6 +26,9 @@ class CloseGuard(QObject):
         self._soon = QTimer(self)
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._copy)
+        self._failing = False
+        self._poll = QTimer(self)
+        self._poll.timeout.connect(self._report)
         # The list passes on its layers' events, which include each stroke and each undo.
         self._layers.events.connect(self._touched)
         window.installEventFilter(self)
@@ -34,6 +40,7 @@ class CloseGuard(QObject):
             event.ignore()
             return True
         self._soon.stop()
+        self._poll.stop()
         self.spares.update(()).result()
         return False
 
@@ -44,8 +51,17 @@ class CloseGuard(QObject):
     def _copy(self) -> None:
         if self._update.done():
             self._update = self.spares.update(self._layers)
+            self._poll.start(_POLL_MS)
         else:
             self._soon.start(SPARE_DELAY_MS)
+
+    def _report(self) -> None:
+        """Once for each spell of failures, since every edit tries again."""
+        if self._update.done():
+            self._poll.stop()
+            if (cause := self._update.result()) and not self._failing:
+                show_warning(NO_SPARE.format(self.spares.folder, cause.rstrip(".")))
+            self._failing = bool(cause)
 
     def _may_close(self) -> bool:
         if not (names := [layer.name for layer in unsaved_masks(self._layers)]):

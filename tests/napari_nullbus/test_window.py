@@ -286,6 +286,24 @@ def test_an_unsaved_mask_has_a_spare_copy_that_another_window_points_to(open_pan
     qtbot.waitUntil(lambda: not list(home.glob("unsaved/*")), timeout=30_000)
 
 
+def test_a_spare_copy_that_fails_is_reported_once_and_tried_again(open_panel, qtbot, home, monkeypatch):
+    monkeypatch.setattr(close_guard, "SPARE_DELAY_MS", 300)
+    monkeypatch.setattr(close_guard, "show_warning", (said := []).append)
+    home.mkdir(parents=True)
+    (home / "unsaved").write_text("A file is in the folder's way.")
+    user = open_panel()
+    user.press(user.panel.new)
+    labels = user.controller.annotation.labels
+    labels.paint((30, 30), 1)
+    qtbot.waitUntil(lambda: bool(said), timeout=30_000)
+    labels.paint((60, 60), 1)
+    qtbot.wait(700)
+    (home / "unsaved").unlink()
+    labels.paint((90, 90), 1)
+    qtbot.waitUntil(lambda: any(home.glob("unsaved/scan *_mask.tif")), timeout=30_000)
+    assert len(said) == 1 and f"{home / 'unsaved'}: File exists. Save them" in said[0]
+
+
 def test_a_placeholder_gives_its_dock_to_the_panel(make_napari_viewer, qtbot, bundled, plugin, monkeypatch):
     monkeypatch.setattr(SegmentEntry, "logic", "colorsys")
     viewer = make_napari_viewer(show=True)
