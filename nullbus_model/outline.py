@@ -95,7 +95,7 @@ def _one_pass(look: Look, view: View, prompt: Prompt, earlier: Outline | None = 
     )
     if earlier:
         maps[-1] = earlier.on(view) > 0.5
-    push = steer(maps[-1], view, prompt)
+    maps[-1], push = steer(maps[-1], view, prompt)
     logits = look.outline(view, maps) - push
 
     clicked = np.zeros((2, size, size), bool)

@@ -18,18 +18,21 @@ _BEND = 0.15
 _DECISIVE = 4
 
 
-def steer(mask: NDArray[np.float32], view: View, prompt: Prompt) -> NDArray[np.float32]:
-    """What to take from the logits, behind each new exclude click as seen from the lesion's core.
+def steer(
+    mask: NDArray[np.float32], view: View, prompt: Prompt
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The mask less what lies behind each new exclude click, and what to take from the logits there.
 
-    Only an include click names the core. The mask's own middle may be the very part that is wrong.
+    "Behind" is as seen from the lesion's core, which only an include click names. The mask's own middle may
+    be the very part that is wrong.
 
     Args:
-        mask: `prompt.mask` on the square that shows `view`. The same part is taken out of it.
+        mask: `prompt.mask` on the square that shows `view`.
     """
     push = np.zeros_like(mask)
     excluded = [point for point, include in prompt.corrections if not include]
     if not (excluded and prompt.include):
-        return push
+        return mask, push
     pixel = np.divide(view.shape, len(mask))
     depths = ndimage.distance_transform_edt(np.pad(mask > 0.5, 1), pixel)[1:-1, 1:-1]
     cores, clicks = (
@@ -48,5 +51,4 @@ def steer(mask: NDArray[np.float32], view: View, prompt: Prompt) -> NDArray[np.f
             push += np.interp(
                 (behind - _BEND * beside**2 / length) / min(depth, 0.6 * length), _PAST, _LOGITS
             )
-    mask[push > _DECISIVE] = 0
-    return push
+    return mask * (push <= _DECISIVE), push
