@@ -1,7 +1,7 @@
-"""The bundled model beside SAM 2.1 tiny: clicks needed, on the same held-out images in one run.
+"""A model beside SAM 2.1 tiny: clicks needed, on the same held-out images in one run.
 
     pip install transformers
-    python benchmarks/sam.py DATA --every 4
+    python benchmarks/sam.py DATA --model study/runs/compact/fold1/model.safetensors --every 4
 
 Both get the same simulated user. SAM keeps its image embedding, gets its own logits back with each click,
 and on the first click picks among its three masks by its own score, as its authors advise.
@@ -18,7 +18,7 @@ from torch.nn.functional import interpolate
 from transformers import Sam2Model
 
 from nullbus_model import Prompt, Segmentation, Segmenter
-from nullbus_model.checkpoint import BUNDLED, read_card
+from nullbus_model.checkpoint import checkpoint_path, read_card
 from nullbus_model.network.global_path import IMAGENET_COLOURS
 from nullbus_training.datasets import find_pool
 from nullbus_training.regimes import Trial, clicks
@@ -30,9 +30,9 @@ SIZE = 1024
 class Sam:
     """SAM behind the call that `Segmenter.segment` has. A prompt with no mask starts a new image."""
 
-    def __init__(self, *, bfloat16: bool) -> None:
+    def __init__(self) -> None:
         self.model = Sam2Model.from_pretrained("facebook/sam2.1-hiera-tiny", use_kernels=False).eval()
-        self.bfloat16 = bfloat16
+        self.bfloat16 = False
         self.image: Any = None
 
     def segment(self, image: Any, prompt: Prompt) -> Segmentation:
@@ -64,14 +64,17 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--model", type=Path, help="the bundled one has seen the public sets")
     parser.add_argument("--every", type=int, default=1, help="take every Nth held-out lesion image")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results" / "sam.csv")
     options = parser.parse_args()
 
-    held_out = unseen(read_card(BUNDLED).trained_on, find_pool(options.data).samples)
-    methods = {"NullBUS": Segmenter.load(device="cpu"), "SAM 2.1 tiny": Sam(bfloat16=False)}
+    held_out = unseen(read_card(checkpoint_path(options.model)).trained_on, find_pool(options.data).samples)
+    if not (samples := [sample for sample in held_out if sample.masks]):
+        parser.error("the model was trained on every lesion image. Give a --model that held some out")
+    methods = {"NullBUS": Segmenter.load(options.model, device="cpu"), "SAM 2.1 tiny": Sam()}
     rows = []
-    for sample in [sample for sample in held_out if sample.masks][:: options.every]:
+    for sample in samples[:: options.every]:
         grey, labels = sample.load()
         for name, method in methods.items():
             *after_clicks, last = clicks(

@@ -35,10 +35,12 @@ PARTS = (
 def run_part(part: str, options: argparse.Namespace) -> None:
     rows = []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        run = Run(Path(scratch), options.quick, options.data)
+        run = Run(Path(scratch), options.quick, options.data, options.model)
         for figure in importlib.import_module(f"benchmarks.speed.{part}").figures(run):
             print(f"{part}: {figure}", flush=True)
             rows.append((part, *figure.cells))
+    if not rows:
+        return print(f"{part}: nothing was measured, so its rows stay. See --data and --model.")
     if options.out.exists():
         with options.out.open(newline="", encoding="utf-8") as file:
             rows += [row for row in list(csv.reader(file))[1:] if row[0] != part]
@@ -51,6 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; all if left out")
     parser.add_argument("--data", type=Path, help="the public sets, for the rows on real scans")
+    parser.add_argument("--model", type=Path, help="for precision: one that held out some of the data")
     parser.add_argument("--quick", action="store_true", help="few images and repeats")
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results" / "speed.csv")
     parser.add_argument("--only", help=argparse.SUPPRESS)

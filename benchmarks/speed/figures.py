@@ -13,6 +13,7 @@ class Run:
     scratch: Path
     quick: bool
     data: Path | None
+    model: Path | None = None
 
     def count(self, full: int) -> int:
         return max(full // 50, 2) if self.quick else full

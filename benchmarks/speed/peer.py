@@ -43,7 +43,7 @@ def side_by_side(name: str, scans: Sequence[Any], ours: Segmenter, sam: Sam) -> 
 
 
 def figures(run: Run) -> Iterator[Figure]:
-    ours, sam = Segmenter.load(device="cpu"), Sam(bfloat16=False)
+    ours, sam = Segmenter.load(device="cpu"), Sam()
     for model in (ours, sam):
         time_clicks(model, *USUAL.scan(99))
     if run.data:
