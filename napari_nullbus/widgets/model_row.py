@@ -38,7 +38,7 @@ class ModelRow(QWidget):
         lines = [
             f"{info.name} ({info.preset} preset), SHA-256 {info.sha256[:12]}",
             *(f"Trained on {source}" for source in info.training_data),
-            *(f"{score}: {figure:.3g}" for score, figure in info.scores.items()),
+            *(f"{score}: {round(figure, 3):g}" for score, figure in info.scores.items()),
         ]
         self.name.setToolTip(f"<p>{'<br>'.join(map(html.escape, lines))}</p>")
 

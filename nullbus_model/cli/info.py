@@ -66,7 +66,7 @@ def _model(path: Path | None) -> _Lines:
     yield "Prompts", ", ".join(model.prompts) or "none"
     yield "Trained on", "\n".join(model.training_data) or "not recorded"
     if model.scores:
-        yield "Scores", "\n".join(f"{name}: {score:.3f}" for name, score in model.scores.items())
+        yield "Scores", "\n".join(f"{name}: {round(score, 3):g}" for name, score in model.scores.items())
 
 
 def _scan(path: Path) -> _Lines:

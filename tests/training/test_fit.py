@@ -35,6 +35,10 @@ def test_a_tiny_network_learns_and_is_scored_only_on_other_patients(command, cli
     assert read_card(out).trained_on == read_card(learned).trained_on
     assert out.stat().st_size < 0.7 * learned.stat().st_size
     assert dice(*(Segmenter.load(path).segment(image).labels > 0 for path in (learned, out))) > 0.95
+    whose = ("pack", learned, "--out", out, "--name", "Ours", "--scores-of", "five other models")
+    assert "Give that table" in command(*whose).err
+    assert not command(*whose, "--scores", tmp_path / "t.csv").status
+    assert next(iter(read_model_info(out).scores.items())) == ("Held-out images of five other models", 3)
     assert "the model itself" in command("pack", learned, "--out", learned, "--name", "Ours").err
 
 

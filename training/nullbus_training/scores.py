@@ -114,13 +114,17 @@ def figures(rows: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def headline(table: pd.DataFrame) -> dict[str, float]:
-    """The figures that a checkpoint's card carries, named for the people who will read them."""
-    scores: dict[str, float] = {}
+def headline(table: pd.DataFrame, *, whose: str | None = None) -> dict[str, float]:
+    """The figures that a checkpoint's card carries, named for the people who will read them.
+
+    Args:
+        whose: What was scored, if it is not that checkpoint.
+    """
+    count = f"Held-out images of {whose}" if whose else "Held-out images"
+    scores: dict[str, float] = {} if table.empty else {count: table.image.nunique()}
     for regime, rows in table.groupby("regime", sort=False):
         found = figures(rows)
         if regime == "none":
-            scores["Held-out images"] = len(rows)
             scores["Dice, no prompt"] = found["dice"]
             if rows.dataset.nunique() > 1:
                 scores |= {

@@ -138,12 +138,17 @@ def pack(
     out: Annotated[Path, typer.Option("--out", "-o", help="The .safetensors file to write.")],
     name: Annotated[str, typer.Option(help="What the hosts call the model.")],
     scores: Annotated[Path | None, typer.Option(help="Held-out scores, from evaluate or cv.")] = None,
+    scores_of: Annotated[
+        str | None, typer.Option(help="Whose scores they are, if not this model's.", metavar="TEXT")
+    ] = None,
 ) -> None:
     """Write an 8-bit copy of a model, with a name and its held-out scores."""
+    if scores_of and not scores:
+        raise NullbusError("--scores-of says whose scores are in a table. Give that table as --scores.")
     from nullbus_training.pack import pack as pack_model
     from nullbus_training.scores import headline, read_scores
 
-    figures = headline(read_scores(scores)) if scores else None
+    figures = headline(read_scores(scores), whose=scores_of) if scores else None
     pack_model(model, out, name=name, scores=figures)
     for figure, value in (figures or {}).items():
         say(f"{figure}: {value:g}")
