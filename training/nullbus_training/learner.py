@@ -35,6 +35,8 @@ class Learner(LightningModule, Generic[Network]):
     def __init__(self, network: Network, recipe: Recipe, *, seed: int = 0) -> None:
         super().__init__()
         self.network, self.recipe, self.seed = network.train(), recipe, seed
+        # The layout of the feature maps. Otherwise each convolution reorders its weights in each pass.
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def on_train_epoch_start(self) -> None:
         """Seeded by the epoch, so that a resumed run does not repeat the first epoch's variations."""
