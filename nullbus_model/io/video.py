@@ -66,9 +66,7 @@ def _open(path: Path) -> "InputContainer":
     with path.open("rb") as file:
         is_avi = file.read(4) == b"RIFF"
     # A plain file of a named format: FFmpeg would otherwise follow playlists, and read "a:b.mp4" as a URL.
-    return av.open(
-        f"file:{path.absolute()}", "r", format="avi" if is_avi else "mov", metadata_errors="ignore"
-    )
+    return av.open(f"file:{path.absolute()}", "r", format="avi" if is_avi else "mov")
 
 
 class _Clip:

@@ -48,8 +48,9 @@ def save(dataset, path):
 def write_video(path, frames, codec="mpeg4", *, pixel_format="yuv420p", **options):
     with path.open("wb") as file, av.open(file, "w", format=path.suffix[1:]) as container:
         stream = container.add_stream(codec, rate=25, options=options)
-        stream.height, stream.width = frames[0].shape
-        stream.pix_fmt, stream.thread_count = pixel_format, 1
+        codec_context = stream.codec_context
+        codec_context.height, codec_context.width = frames[0].shape
+        codec_context.pix_fmt, codec_context.thread_count = pixel_format, 1
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
         container.mux(stream.encode())

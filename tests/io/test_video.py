@@ -43,6 +43,15 @@ def test_a_lossless_grey_clip_is_exact(tmp_path):
     np.testing.assert_array_equal(np.asarray(scan.frames), FRAMES[:4])
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.avi"])
+def test_tags_in_a_windows_code_page_do_no_harm(tmp_path, name):
+    path = write_video(tmp_path / name, FRAMES[:3])
+    clean, content = np.asarray(read_scan(path).frames), path.read_bytes()
+    assert b"Lavf" in content
+    path.write_bytes(content.replace(b"Lavf", "Läuf".encode("cp1252")))
+    np.testing.assert_array_equal(np.asarray(read_scan(path).frames), clean)
+
+
 def test_without_the_extra_the_message_says_what_to_install(tmp_path, monkeypatch):
     path = write_video(tmp_path / "a.mp4", FRAMES[:2])
     monkeypatch.setitem(sys.modules, "av", None)

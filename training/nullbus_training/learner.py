@@ -36,7 +36,7 @@ class Learner(LightningModule, Generic[Network]):
         super().__init__()
         self.network, self.recipe, self.seed = network.train(), recipe, seed
         # The layout of the feature maps. Otherwise each convolution reorders its weights in each pass.
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
 
     def on_train_epoch_start(self) -> None:
         """Seeded by the epoch, so that a resumed run does not repeat the first epoch's variations."""
