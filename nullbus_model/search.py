@@ -13,11 +13,14 @@ from nullbus_model.pane import Look
 from nullbus_model.place import Place, best_described
 from nullbus_model.prompt import Prompt, pixel_at
 from nullbus_model.segmentation import EIGHT_NEIGHBOURS, Segmentation, number_lesions
+from nullbus_model.terms import TERMS
 from nullbus_model.view import View, enclosing, resize
 
-# A further lesion must be at least this sure, beside the surest; less so if words will choose among them.
+# A further lesion must be at least this sure, beside the surest; less so if words for place will choose.
 _RUNNER_UP, _RUNNER_UP_FOR_WORDS = 0.95, 0.85
 _MOST_LESIONS = 8
+# The share of the smaller of two patches that they have in common.
+_SAME_LESION = 0.3
 # What is only hinted at stays just under the default threshold.
 _HINT = 0.49
 
@@ -29,6 +32,19 @@ class Findings:
     lesions: list[tuple[Outline, float]]
     hints: Outline
     presence: float
+
+
+@dataclass(frozen=True)
+class _Patch:
+    """One connected part of a pane's probability."""
+
+    square: NDArray[np.float32]
+    inside: NDArray[np.bool_]
+    peak: float
+
+    def overlaps(self, other: "_Patch") -> bool:
+        shared = np.sum(self.inside & other.inside)
+        return bool(shared > _SAME_LESION * min(self.inside.sum(), other.inside.sum()))
 
 
 def segment_unpointed(looks: Sequence[Look], prompt: Prompt, shape: tuple[int, int]) -> Segmentation:
@@ -72,27 +88,49 @@ def _search(look: Look, *, expected: bool) -> Findings:
     whole, presence = look.pane.view, look.pane.presence
     if not look.pane.grey.any():
         return Findings([], Outline(whole, np.zeros((look.size, look.size), np.float32)), 0.0)
-    logits, rough = look.outline(whole), look.rough()
-    square: NDArray[np.float32] = expit(logits) if rough is None else (expit(logits) + expit(rough)) / 2
-    peak = float(square.max())
-    if presence is None:
-        presence, bar = peak, 0.5
-    elif presence < 0.5 and not expected:
+    square = _glance(look)
+    if presence is not None and presence < 0.5 and not expected:
         return Findings([], Outline(whole, square * np.float32(_HINT * 2 * presence)), presence)
-    else:
-        bar = min(0.5, peak / 2)
 
-    pieces, count = ndimage.label(square > bar, EIGHT_NEIGHBOURS)
-    sureness = np.atleast_1d(ndimage.maximum(square, pieces, np.arange(1, count + 1)))
+    squares, runner_up = [square], _RUNNER_UP_FOR_WORDS if expected else _RUNNER_UP
+    if {TERMS[word].category for word in look.place_words} == {"size"}:
+        # A size is judged beside the other lesions, and the network finds those best when told where to look.
+        squares += [_glance(look.told(side)) for side in ("left", "right")]
+        runner_up = _RUNNER_UP
+    patches = _patches(squares, is_there=presence is not None)
     lesions, hints = [], np.minimum(square, _HINT)
-    for index in np.argsort(-sureness)[:_MOST_LESIONS]:
-        piece = pieces == index + 1
+    for patch in patches:
         if not look.can_crop:
-            outline = Outline(whole, square * ndimage.maximum_filter(piece, 5))
-        elif sureness[index] >= (_RUNNER_UP_FOR_WORDS if expected else _RUNNER_UP) * peak:
-            outline = refine(look, Outline(whole, piece.astype(np.float32)), Prompt())
-            hints[ndimage.maximum_filter(piece | (outline.on(whole) > 0.1), 9)] = 0
+            outline = Outline(whole, patch.square * ndimage.maximum_filter(patch.inside, 5))
+        elif patch.peak >= runner_up * patches[0].peak:
+            outline = refine(look, Outline(whole, patch.inside.astype(np.float32)), Prompt())
+            hints[ndimage.maximum_filter(patch.inside | (outline.on(whole) > 0.1), 9)] = 0
         else:
             break
-        lesions.append((outline, float(square[piece].mean()) * outline.sharpness))
-    return Findings(lesions, Outline(whole, hints), presence)
+        lesions.append((outline, float(patch.square[patch.inside].mean()) * outline.sharpness))
+    return Findings(lesions, Outline(whole, hints), float(square.max()) if presence is None else presence)
+
+
+def _glance(look: Look) -> NDArray[np.float32]:
+    """The probability over the whole pane, from both paths where each has its own."""
+    logits, rough = look.outline(look.pane.view), look.rough()
+    return np.asarray(expit(logits) if rough is None else (expit(logits) + expit(rough)) / 2)
+
+
+def _patches(squares: Sequence[NDArray[np.float32]], *, is_there: bool) -> list[_Patch]:
+    """The likely places, surest first. One that several squares show is given once.
+
+    Args:
+        is_there: A lesion is taken to be there, so the likeliest place counts however faint it is.
+    """
+    found = []
+    for square in squares:
+        bar = min(0.5, square.max() / 2) if is_there else 0.5
+        pieces, count = ndimage.label(square > bar, EIGHT_NEIGHBOURS)
+        peaks = np.atleast_1d(ndimage.maximum(square, pieces, np.arange(1, count + 1)))
+        found += [_Patch(square, pieces == k + 1, peaks[k]) for k in np.argsort(-peaks)[:_MOST_LESIONS]]
+    kept: list[_Patch] = []
+    for patch in sorted(found, key=lambda patch: -patch.peak):
+        if not any(map(patch.overlaps, kept)):
+            kept.append(patch)
+    return kept[:_MOST_LESIONS]
