@@ -16,8 +16,9 @@ from nullbus_model.segmentation import EIGHT_NEIGHBOURS, Segmentation, number_le
 from nullbus_model.terms import TERMS
 from nullbus_model.view import View, enclosing, resize
 
-# A further lesion must be at least this sure, beside the surest; less so if words for place will choose.
-_RUNNER_UP, _RUNNER_UP_FOR_WORDS = 0.95, 0.85
+# A further lesion must be at least this sure, beside the surest; less so if words for place will choose,
+# and more so if it was searched for on each side, which also brings out false ones.
+_RUNNER_UP, _RUNNER_UP_FOR_WORDS, _RUNNER_UP_FOR_SIZE = 0.95, 0.85, 0.98
 _MOST_LESIONS = 8
 # The share of the smaller of two patches that they have in common.
 _SAME_LESION = 0.3
@@ -52,7 +53,9 @@ def segment_unpointed(looks: Sequence[Look], prompt: Prompt, shape: tuple[int, i
     words = looks[0].place_words
     found = [_search(look, expected=bool(words)) for look in looks]
     excluded = tuple(pixel_at(point, shape) for point in prompt.exclude)
-    lesions = [lesion for findings in found for lesion in findings.lesions]
+    # Words draw a lesion even in a normal pane. Beside a pane that has one, only a word for its side may.
+    abnormal = [] if {"left", "right"} & set(words) else [one for one in found if one.presence >= 0.5]
+    lesions = [lesion for findings in abnormal or found for lesion in findings.lesions]
     lesions = [(outline, sure) for outline, sure in lesions if not any(map(outline.covers, excluded))]
     layers = [findings.hints for findings in found]
     if words and lesions:
@@ -96,7 +99,7 @@ def _search(look: Look, *, expected: bool) -> Findings:
     if {TERMS[word].category for word in look.place_words} == {"size"}:
         # A size is judged beside the other lesions, and the network finds those best when told where to look.
         squares += [_glance(look.told(side)) for side in ("left", "right")]
-        runner_up = _RUNNER_UP
+        runner_up = _RUNNER_UP_FOR_SIZE
     patches = _patches(squares, is_there=presence is not None)
     lesions, hints = [], np.minimum(square, _HINT)
     for patch in patches:

@@ -1,5 +1,7 @@
 """Choosing among lesions, with a stand-in network whose answers are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -40,3 +42,14 @@ def test_a_size_alone_is_judged_among_the_lesions_of_both_sides(words, meant):
     result = segment_unpointed([Distracted(*words)], Prompt(), (SIZE, SIZE))
     np.testing.assert_array_equal(result.labels, meant)
     assert len(result.confidence) == 1
+
+
+@pytest.mark.parametrize(("word", "side"), [("small", 1), ("top", 1), ("right", 1), ("left", 0)])
+def test_beside_a_pane_with_a_lesion_only_its_own_side_names_a_normal_pane(word, side):
+    normal, abnormal = Distracted(word), Distracted(word)
+    normal.outline = lambda view: np.where(SMALL, 8, -8).astype(np.float32)
+    normal.pane = replace(normal.pane, presence=0.1)
+    abnormal.told = lambda text: Distracted()
+    abnormal.pane = replace(abnormal.pane, view=View(0, SIZE, SIZE, 2 * SIZE))
+    result = segment_unpointed([normal, abnormal], Prompt(), (SIZE, 2 * SIZE))
+    np.testing.assert_array_equal(result.labels, np.hstack([SMALL & (side == 0), LARGE & (side == 1)]))
