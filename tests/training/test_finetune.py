@@ -88,6 +88,16 @@ def test_held_out_patients_stay_so_as_the_workspace_grows_and_patients_are_named
     assert held() == later | {other}
 
 
+def test_held_out_patients_that_a_new_model_has_seen_make_room_for_others(workspace):
+    review(workspace, range(10))
+    samples = read_reviewed(workspace).samples
+    groups = {sample.group for sample in samples}
+    first = hold_out(workspace, samples, eligible=groups)
+    second = hold_out(workspace, samples, eligible=groups - first)
+    assert first < second
+    assert len(second - first) == 2
+
+
 def test_the_panels_command_reports_in_json_and_a_second_round_builds_on_the_first(
     command, workspace, learned
 ):

@@ -90,7 +90,8 @@ def finetune(
 
     with TemporaryDirectory(prefix="nullbus-") as scratch:
         draft = Path(scratch, "model.safetensors")
-        adapt(parent, training, draft, steps=steps, hardware=hardware, progress=stage("Learning", 0.05, 0.88))
+        learning = stage("Learning" if testing else "Learning, with no new patient to test on", 0.05, 0.88)
+        adapt(parent, training, draft, steps=steps, hardware=hardware, progress=learning)
         old = _score(parent, testing, device, stage("Scoring the old model", 0.88, 0.93))
         new = _score(draft, testing, device, stage("Scoring the new model", 0.93, 0.98))
         network, card = load_network(draft)

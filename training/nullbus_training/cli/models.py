@@ -104,7 +104,8 @@ def evaluate(
             else "No image is in that fold"
         )
         raise NullbusError(
-            f"{cause}, so there is nothing to score. Give the fold that it held out, or other data."
+            f"{cause}, so there is nothing to score. Give other data, or a --model and the fold that it "
+            "held out."
         )
     if len(samples) < len(wanted):
         warn(f"{len(wanted) - len(samples)} images are left out: the model has seen them or their patients.")
