@@ -1,5 +1,7 @@
 """Each regime, with a stand-in for the model whose right score is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -28,14 +30,25 @@ def test_clicks_are_counted_until_the_outline_is_good(samples):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("listens", [True, False])
-def test_of_two_lesions_only_the_named_one_counts_as_chosen(samples, seed, listens):
+@pytest.mark.parametrize(
+    ("name", "axis", "word"), [("two lesions", 1, "left"), ("two stacked lesions", 0, "top")]
+)
+def test_of_two_lesions_only_the_named_one_counts_as_chosen(samples, seed, listens, name, axis, word):
     def dark_half(image, prompt):
-        on_left = np.arange(image.shape[1]) < image.shape[1] / 2
+        in_first_half = np.indices(image.shape)[axis] < image.shape[axis] / 2
         return (ndimage.uniform_filter(image, 9) < 0.12) & (
-            on_left == (("left" in prompt.global_text) == listens)
+            in_first_half == ((word in prompt.global_text) == listens)
         )
 
-    assert run(regimes.two_lesions, samples, dark_half, seed)["two lesions, by place"]["chosen"] == listens
+    assert run(regimes.two_lesions, samples, dark_half, seed)[f"{name}, by place"]["chosen"] == listens
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_wrong_descriptors_are_never_the_images_own(samples, seed):
+    truth = samples[0].load()[1] > 0
+    described = [replace(one, local_text="irregular" if one is samples[-1] else "oval") for one in samples]
+    rows = run(regimes.text, described, lambda _, prompt: truth & (prompt.local_text == "oval"), seed)
+    assert (rows["local text"]["dice"], rows["wrong descriptors"]["dice"]) == (1, 0)
 
 
 def test_the_truth_moves_with_the_scan_onto_a_screen(samples):

@@ -29,6 +29,7 @@ def test_a_square_moved_by_a_quarter_of_its_side():
     assert score_mask(square(), square(25)) == pytest.approx(
         {"has_lesion": 1, "has_mask": 1, "dice": 0.75, "iou": 0.6, "fpr": 100 / 9600, "fnr": 0.25}
         | {"class_mean_dice": (0.75 + 9500 / 9600) / 2, "hd95_px": 5, "diameter_error_px": 0}
+        | {"lesion_share": 0.04}
     )
 
 

@@ -34,6 +34,7 @@ def score_mask(truth: Mask, mask: Mask) -> dict[str, float]:
         "class_mean_dice": (dice(truth, mask) + dice(~truth, ~mask)) / 2,
         "hd95_px": _hd95(truth, mask) if mask.any() else math.hypot(*truth.shape),
         "diameter_error_px": abs(_longest(truth) - _longest(mask)),
+        "lesion_share": (tp + fn) / truth.size,
     }
 
 

@@ -74,12 +74,17 @@ def text(trial: Trial) -> Iterator[Row]:
                 yield trial.row(
                     regime, Prompt(global_text=source.global_text, local_text=source.local_text), truth
                 )
+    if sample.local_text and (
+        wrong := trial.another(lambda other: other.local_text and other.local_text != sample.local_text)
+    ):
+        yield trial.row("wrong descriptors", Prompt(local_text=wrong.local_text), truth)
 
 
 def place(trial: Trial) -> Iterator[Row]:
     """Words made from the true mask: they stand for a user who points."""
-    words = ", ".join(Place.of(trial.largest).words)
-    yield trial.row("mask-derived words", Prompt(global_text=words), trial.largest)
+    words = Place.of(trial.largest).words
+    yield trial.row("mask-derived words", Prompt(global_text=", ".join(words)), trial.largest)
+    yield trial.row("mask-derived size", Prompt(global_text=words[0]), trial.largest)
 
 
 def box(trial: Trial) -> Iterator[Row]:
@@ -125,16 +130,20 @@ def two_lesions(trial: Trial) -> Iterator[Row]:
     if trial.sample.lesion_count != 1 or not (partner := trial.another(lambda one: one.lesion_count == 1)):
         return
     grey, labels = partner.load()
-    picture, left, right = scenes.side_by_side((trial.grey, trial.labels > 0), (grey, labels > 0))
-    pairs = {"place": (("lesion on the left", left), ("lesion on the right", right))}
-    small, large = sorted((left, right), key=np.count_nonzero)
-    if large.sum() >= 2 * small.sum():
-        pairs["size"] = (("the small lesion", small), ("the large lesion", large))
-    for kind, pair in pairs.items():
-        (words, named), (_, other) = pair[:: trial.random.choice([1, -1])]
-        result = trial.segment(picture, Prompt(global_text=words))
-        chosen = dice(named, result.labels > 0) > dice(other, result.labels > 0)
-        yield _row(f"two lesions, by {kind}", named, result) | {"chosen": float(chosen)}
+    for name, join, places in (
+        ("two lesions", scenes.side_by_side, ("lesion on the left", "lesion on the right")),
+        ("two stacked lesions", scenes.stacked, ("lesion at the top", "lesion at the bottom")),
+    ):
+        picture, *masks = join((trial.grey, trial.labels > 0), (grey, labels > 0))
+        pairs = {"place": list(zip(places, masks, strict=True))}
+        small, large = sorted(masks, key=np.count_nonzero)
+        if large.sum() >= 2 * small.sum():
+            pairs["size"] = [("the small lesion", small), ("the large lesion", large)]
+        for kind, pair in pairs.items():
+            (words, named), (_, other) = pair[:: trial.random.choice([1, -1])]
+            result = trial.segment(picture, Prompt(global_text=words))
+            chosen = dice(named, result.labels > 0) > dice(other, result.labels > 0)
+            yield _row(f"{name}, by {kind}", named, result) | {"chosen": float(chosen)}
 
 
 def lesion_free(trial: Trial) -> Iterator[Row]:

@@ -51,6 +51,12 @@ def side_by_side(first: tuple[Grey, Mask], second: tuple[Grey, Mask]) -> tuple[G
     return picture, np.pad(masks[0], ((0, 0), (0, spare[0]))), np.pad(masks[1], ((0, 0), (spare[1], 0)))
 
 
+def stacked(first: tuple[Grey, Mask], second: tuple[Grey, Mask]) -> tuple[Grey, Mask, Mask]:
+    """The same, one above the other: the picture, the upper mask and the lower."""
+    picture, upper, lower = side_by_side((first[0].T, first[1].T), (second[0].T, second[1].T))
+    return picture.T.copy(), upper.T.copy(), lower.T.copy()
+
+
 def beside_lesions(grey: Grey, truth: Mask) -> Grey | None:
     """The full-depth strip beside the lesions, if that is at least a third of the scan."""
     _, left, _, right = bounding_box(truth)

@@ -27,7 +27,7 @@ _NUMBERS = (
         "class_mean_dice",
         "hd95_px",
     ),
-    *("diameter_error_px", "confidence", "presence", "clicks", "obeyed", "chosen"),
+    *("diameter_error_px", "confidence", "presence", "clicks", "obeyed", "chosen", "lesion_share"),
 )
 
 

@@ -19,6 +19,8 @@ Methods = Mapping[str, pd.DataFrame]
 AVAILABLE = "text where there is any"
 _PAPER = {"IoU": "iou", "Dice": "dice", "FPR": "fpr", "FNR": "fnr", "Class-mean Dice": "class_mean_dice"}
 _EDGES = {"HD95, px": "hd95_px", "Diameter error, px": "diameter_error_px"}
+_SMALL = 0.03
+_SIZES = (f"lesions up to {_SMALL:.0%} of the image", "larger lesions")
 _OTHERS = {
     "Lesions given no mask": "lesions_given_none",
     "Normals given a mask": "normals_given_a_mask",
@@ -76,7 +78,7 @@ def make_tables(methods: Methods) -> list[Table]:
         ),
         Table(
             "subsets",
-            "By set and class",
+            "By set, class and size",
             "With no prompt. Images with burned-in calipers are apart from clean ones where that is known.",
             list(_subsets(methods)),
         ),
@@ -157,7 +159,8 @@ def _differences(methods: Methods) -> Rows:
 def _subsets(methods: Methods) -> Rows:
     for name, table in methods.items():
         rows = in_regime(table, "none")
-        for subset, part in (*parts(rows), *rows.groupby("label")):
+        by_size = rows.groupby(pd.cut(rows.lesion_share, (0, _SMALL, 1), labels=_SIZES), observed=True)
+        for subset, part in (*parts(rows), *rows.groupby("label"), *by_size):
             yield {"Method": name, "Subset": subset, **_scores(part, _PAPER | _EDGES)}
 
 
@@ -167,7 +170,7 @@ def _regimes(methods: Methods) -> Rows:
         for regime in table.regime.unique():
             if len(rows := in_regime(table, regime)):
                 row = {"Method": name, "Regime": regime, **_scores(rows, {"Dice": "dice", "IoU": "iou"})}
-                if "text" in regime or regime == "on a screen":
+                if "text" in regime or regime in ("wrong descriptors", "on a screen"):
                     row["Change from no prompt"] = difference(rows, unprompted, "dice")
                 yield row
 
