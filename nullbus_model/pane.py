@@ -70,10 +70,6 @@ class Look:
         z_g, self._z_l = network.text([prompt.global_text], [prompt.local_text])
         self._f_g = network.context(pane.tokens, z_g)
 
-    def told(self, global_text: str) -> "Look":
-        """The same pane with these words alone."""
-        return Look(self._network, self.pane, Prompt(global_text=global_text))
-
     @property
     def place_words(self) -> list[str]:
         """The words for place and size in either text, for a model that reads the lexicon."""

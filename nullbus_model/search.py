@@ -1,7 +1,8 @@
 """Find every lesion in a pane when nothing points at one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,10 @@ from nullbus_model.segmentation import EIGHT_NEIGHBOURS, Segmentation, number_le
 from nullbus_model.terms import TERMS
 from nullbus_model.view import View, enclosing, resize
 
-# A further lesion must be at least this sure, beside the surest; less so if words for place will choose,
-# and more so if it was searched for on each side, which also brings out false ones.
-_RUNNER_UP, _RUNNER_UP_FOR_WORDS, _RUNNER_UP_FOR_SIZE = 0.95, 0.85, 0.98
+# A further lesion must be at least this sure, beside the surest; less so if words for place will choose.
+_RUNNER_UP, _RUNNER_UP_FOR_WORDS = 0.95, 0.85
+# A side of a pane is a little over half of it. Seen alone, it must be this sure to hold a lesion.
+_SIDE, _SURE_OF_A_SIDE = 0.56, 0.8
 _MOST_LESIONS = 8
 # The share of the smaller of two patches that they have in common.
 _SAME_LESION = 0.3
@@ -43,19 +45,27 @@ class _Patch:
     inside: NDArray[np.bool_]
     peak: float
 
-    def overlaps(self, other: "_Patch") -> bool:
-        shared = np.sum(self.inside & other.inside)
-        return bool(shared > _SAME_LESION * min(self.inside.sum(), other.inside.sum()))
+    @property
+    def mean(self) -> float:
+        return float(self.square[self.inside].mean())
 
 
-def segment_unpointed(looks: Sequence[Look], prompt: Prompt, shape: tuple[int, int]) -> Segmentation:
-    """Every pane's lesions, less those under exclude points; or the one that words for place or size name."""
+def segment_unpointed(
+    looks: Sequence[Look], prompt: Prompt, shape: tuple[int, int], look_at: Callable[[View], Look]
+) -> Segmentation:
+    """Every pane's lesions, less those under exclude points; or the one that words for place or size name.
+
+    Args:
+        look_at: Sees a part of the image as if it were all of it, with no prompt.
+    """
     words = looks[0].place_words
     found = [_search(look, expected=bool(words)) for look in looks]
     excluded = tuple(pixel_at(point, shape) for point in prompt.exclude)
     # Words draw a lesion even in a normal pane. Beside a pane that has one, only a word for its side may.
     abnormal = [] if {"left", "right"} & set(words) else [one for one in found if one.presence >= 0.5]
     lesions = [lesion for findings in abnormal or found for lesion in findings.lesions]
+    if words and lesions and len(looks) == 1 and looks[0].can_crop:
+        lesions += _overlooked(looks[0], [outline for outline, _ in lesions], look_at)
     lesions = [(outline, sure) for outline, sure in lesions if not any(map(outline.covers, excluded))]
     layers = [findings.hints for findings in found]
     if words and lesions:
@@ -95,12 +105,8 @@ def _search(look: Look, *, expected: bool) -> Findings:
     if presence is not None and presence < 0.5 and not expected:
         return Findings([], Outline(whole, square * np.float32(_HINT * 2 * presence)), presence)
 
-    squares, runner_up = [square], _RUNNER_UP_FOR_WORDS if expected else _RUNNER_UP
-    if {TERMS[word].category for word in look.place_words} == {"size"}:
-        # A size is judged beside the other lesions, and the network finds those best when told where to look.
-        squares += [_glance(look.told(side)) for side in ("left", "right")]
-        runner_up = _RUNNER_UP_FOR_SIZE
-    patches = _patches(squares, is_there=presence is not None)
+    patches = _patches(square, is_there=presence is not None)
+    runner_up = _RUNNER_UP_FOR_WORDS if expected else _RUNNER_UP
     lesions, hints = [], np.minimum(square, _HINT)
     for patch in patches:
         if not look.can_crop:
@@ -110,8 +116,48 @@ def _search(look: Look, *, expected: bool) -> Findings:
             hints[ndimage.maximum_filter(patch.inside | (outline.on(whole) > 0.1), 9)] = 0
         else:
             break
-        lesions.append((outline, float(patch.square[patch.inside].mean()) * outline.sharpness))
+        lesions.append((outline, patch.mean * outline.sharpness))
     return Findings(lesions, Outline(whole, hints), float(square.max()) if presence is None else presence)
+
+
+def _overlooked(
+    look: Look, known: Sequence[Outline], look_at: Callable[[View], Look]
+) -> list[tuple[Outline, float]]:
+    """A plain lesion hides a fainter one from the network. A side of the pane, seen alone, shows it."""
+    whole, lesions = look.pane.view, []
+    taken = [outline.on(whole) > 0.5 for outline in known]
+    for view in _sides_to_search(look, known):
+        side = look_at(view)
+        if not side.pane.grey.any() or (side.pane.presence or 0) < _SURE_OF_A_SIDE:
+            continue
+        patch = _patches(_glance(side), is_there=True)[0]
+        outline = refine(look, Outline(view, patch.inside.astype(np.float32)), Prompt())
+        inside = outline.on(whole) > 0.5
+        if inside.any() and not any(_is_same(inside, other) for other in taken):
+            taken.append(inside)
+            lesions.append((outline, patch.mean * outline.sharpness))
+    return lesions
+
+
+def _sides_to_search(look: Look, known: Sequence[Outline]) -> list[View]:
+    """Those that the words name, where the best lesion so far does not lie. A size alone needs both."""
+    whole, words = look.pane.view, look.place_words
+    tall, wide = (math.ceil(_SIDE * side) for side in whole.shape)
+    sides = {
+        "left": replace(whole, right=whole.left + wide),
+        "right": replace(whole, left=whole.right - wide),
+        "top": replace(whole, bottom=whole.top + tall),
+        "bottom": replace(whole, top=whole.bottom - tall),
+    }
+    if {TERMS[word].category for word in words} == {"size"}:
+        return [sides["left"], sides["right"]]
+    places = [Place.of(outline.inside, whole.window(outline.view.box)) for outline in known]
+    met = places[best_described(places, words)].words
+    return [view for name, view in sides.items() if name in words and name not in met]
+
+
+def _is_same(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> bool:
+    return bool(np.sum(first & second) > _SAME_LESION * min(first.sum(), second.sum()))
 
 
 def _glance(look: Look) -> NDArray[np.float32]:
@@ -120,20 +166,13 @@ def _glance(look: Look) -> NDArray[np.float32]:
     return np.asarray(expit(logits) if rough is None else (expit(logits) + expit(rough)) / 2)
 
 
-def _patches(squares: Sequence[NDArray[np.float32]], *, is_there: bool) -> list[_Patch]:
-    """The likely places, surest first. One that several squares show is given once.
+def _patches(square: NDArray[np.float32], *, is_there: bool) -> list[_Patch]:
+    """The likely places, surest first.
 
     Args:
         is_there: A lesion is taken to be there, so the likeliest place counts however faint it is.
     """
-    found = []
-    for square in squares:
-        bar = min(0.5, square.max() / 2) if is_there else 0.5
-        pieces, count = ndimage.label(square > bar, EIGHT_NEIGHBOURS)
-        peaks = np.atleast_1d(ndimage.maximum(square, pieces, np.arange(1, count + 1)))
-        found += [_Patch(square, pieces == k + 1, peaks[k]) for k in np.argsort(-peaks)[:_MOST_LESIONS]]
-    kept: list[_Patch] = []
-    for patch in sorted(found, key=lambda patch: -patch.peak):
-        if not any(map(patch.overlaps, kept)):
-            kept.append(patch)
-    return kept[:_MOST_LESIONS]
+    bar = min(0.5, square.max() / 2) if is_there else 0.5
+    pieces, count = ndimage.label(square > bar, EIGHT_NEIGHBOURS)
+    peaks = np.atleast_1d(ndimage.maximum(square, pieces, np.arange(1, count + 1)))
+    return [_Patch(square, pieces == k + 1, peaks[k]) for k in np.argsort(-peaks)[:_MOST_LESIONS]]

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -225,6 +226,10 @@ class Segmenter:
         for (seen, view), pane in zip(new, panes, strict=True):
             seen.panes[view] = pane
 
+    def _look_at(self, seen: _Seen, view: View) -> Look:
+        self._see([seen], [[view]])
+        return Look(self._network, seen.panes[view], Prompt())
+
     def _answer(self, seen: _Seen, views: Sequence[View], prompt: Prompt) -> Segmentation:
         looks = [Look(self._network, seen.panes[view], prompt) for view in views]
         if prompt.points_at_lesion:
@@ -238,7 +243,7 @@ class Segmenter:
                 single=True,
             )
         else:
-            result = segment_unpointed(looks, prompt, seen.shape)
+            result = segment_unpointed(looks, prompt, seen.shape, partial(self._look_at, seen))
         texts = filter(None, (prompt.global_text, prompt.local_text))
         ignored = tuple(words for text in texts for words in self._network.text.ignored(text))
         return replace(result, ignored=ignored, regions=seen.regions)

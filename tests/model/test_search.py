@@ -1,7 +1,5 @@
 """Choosing among lesions, with a stand-in network whose answers are known."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -10,46 +8,67 @@ from nullbus_model.pane import Pane
 from nullbus_model.search import segment_unpointed
 from nullbus_model.view import View
 
-SIZE = 64
-SMALL, LARGE = np.zeros((2, SIZE, SIZE), bool)
-SMALL[10:16, 6:12] = LARGE[20:50, 30:60] = True
+SHAPE = (100, 200)
+WHOLE = View(0, 0, *SHAPE)
+SMALL, LARGE = np.zeros((2, *SHAPE), bool)
+SMALL[10:26, 16:40] = LARGE[60:95, 130:190] = True
 
 
 class Distracted:
-    """It sees only the large lesion, unless it is told to look on the left."""
+    """It is deaf to words, and sees the small lesion only where the large one is out of view."""
 
-    size, can_crop = SIZE, False
-    pane = Pane(View(0, 0, SIZE, SIZE), np.ones((SIZE, SIZE), np.float32), None, 0.9)
+    size, can_crop = 128, True
 
-    def __init__(self, *words):
+    def __init__(self, *words, view=WHOLE, presence=0.9):
         self.place_words = list(words)
-
-    def told(self, text):
-        return Distracted(text)
+        self.pane = Pane(view, np.ones(view.shape, np.float32), None, presence)
 
     def rough(self):
         return None
 
-    def outline(self, view):
-        return np.where(SMALL if "left" in self.place_words else LARGE, 8, -8).astype(np.float32)
+    def outline(self, view, maps=None):
+        seen = LARGE if LARGE[view.slices].any() else SMALL
+        return 16 * view.take(seen, self.size) - 8
+
+
+def chosen(looks, *, sure_of_sides=0.9):
+    sides = []
+
+    def look_at(view):
+        sides.append(view)
+        return Distracted(view=view, presence=sure_of_sides)
+
+    result = segment_unpointed(looks, Prompt(), SHAPE, look_at)
+    assert len(result.confidence) == 1
+    (name,) = (
+        name for name, mask in (("small", SMALL), ("large", LARGE)) if result.labels[mask].mean() > 0.9
+    )
+    return name, len(sides)
 
 
 @pytest.mark.parametrize(
-    ("words", "meant"),
-    [(["small"], SMALL), (["large"], LARGE), (["small", "right"], LARGE), ([], LARGE)],
+    ("words", "meant", "sides"),
+    [
+        ([], "large", 0),
+        (["right"], "large", 0),
+        (["small", "bottom", "right"], "large", 0),
+        (["left"], "small", 1),
+        (["top"], "small", 1),
+        (["small"], "small", 2),
+        (["large"], "large", 2),
+    ],
 )
-def test_a_size_alone_is_judged_among_the_lesions_of_both_sides(words, meant):
-    result = segment_unpointed([Distracted(*words)], Prompt(), (SIZE, SIZE))
-    np.testing.assert_array_equal(result.labels, meant)
-    assert len(result.confidence) == 1
+def test_a_side_is_seen_alone_only_where_the_words_need_it(words, meant, sides):
+    assert chosen([Distracted(*words)]) == (meant, sides)
 
 
-@pytest.mark.parametrize(("word", "side"), [("small", 1), ("top", 1), ("right", 1), ("left", 0)])
-def test_beside_a_pane_with_a_lesion_only_its_own_side_names_a_normal_pane(word, side):
-    normal, abnormal = Distracted(word), Distracted(word)
-    normal.outline = lambda view: np.where(SMALL, 8, -8).astype(np.float32)
-    normal.pane = replace(normal.pane, presence=0.1)
-    abnormal.told = lambda text: Distracted()
-    abnormal.pane = replace(abnormal.pane, view=View(0, SIZE, SIZE, 2 * SIZE))
-    result = segment_unpointed([normal, abnormal], Prompt(), (SIZE, 2 * SIZE))
-    np.testing.assert_array_equal(result.labels, np.hstack([SMALL & (side == 0), LARGE & (side == 1)]))
+def test_a_doubtful_side_does_not_take_the_place_of_a_plain_lesion():
+    assert chosen([Distracted("left")], sure_of_sides=0.6) == ("large", 1)
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"), [("small", "large"), ("top", "large"), ("right", "large"), ("left", "small")]
+)
+def test_beside_a_pane_with_a_lesion_only_its_own_side_names_a_normal_pane(word, meant):
+    normal = Distracted(word, view=View(0, 0, 100, 100), presence=0.1)
+    assert chosen([normal, Distracted(word, view=View(0, 100, 100, 200))]) == (meant, 0)
