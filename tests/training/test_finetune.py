@@ -97,6 +97,11 @@ def test_held_out_patients_that_a_new_model_has_seen_make_room_for_others(worksp
     assert first < second
     assert len(second - first) == 2
 
+    review(workspace, range(10, 15))
+    samples = read_reviewed(workspace).samples
+    new = {sample.group for sample in samples} - groups
+    assert len(hold_out(workspace, samples, eligible=new) & new) == 1
+
 
 def test_the_panels_command_reports_in_json_and_a_second_round_builds_on_the_first(
     command, workspace, learned

@@ -20,7 +20,8 @@ def hold_out(workspace: Workspace, samples: Sequence[Sample], *, eligible: Colle
     The workspace records cases and not patients, so the choice outlasts a change to who a scan's patient is.
 
     Args:
-        eligible: The groups that the starting model has not seen. Only they make up the fifth.
+        eligible: The groups that the starting model has not seen. Only they are added, and at least a
+            fifth of them are held out, since the others give no test.
     """
     path, cases = workspace.path / HELD_OUT, workspace.cases(replaced=True)
     with locked(workspace.path / ".lock"):
@@ -36,8 +37,9 @@ def hold_out(workspace: Workspace, samples: Sequence[Sample], *, eligible: Colle
             (with_lesion, math.ceil),
             ({s.group for s in samples} - with_lesion, math.floor),
         ):
-            lacking = rounded(round(SHARE * len(groups), 6)) - len(groups.intersection(held, eligible))
-            held.update(sorted(groups.intersection(eligible) - held, key=_lot)[: max(lacking, 0)])
+            fresh = groups.intersection(eligible)
+            lacking = max(rounded(round(SHARE * len(part), 6)) - len(held & part) for part in (groups, fresh))
+            held.update(sorted(fresh - held, key=_lot)[: max(lacking, 0)])
         patients |= {sample.group_key for sample in samples if sample.group in held and sample.group_key}
         chosen = recorded | {case.id for case in cases if case.patient in patients}
         if chosen != recorded:
