@@ -61,15 +61,18 @@ def segment_unpointed(
     words = looks[0].place_words
     found = [_search(look, expected=bool(words)) for look in looks]
     excluded = tuple(pixel_at(point, shape) for point in prompt.exclude)
-    # Words draw a lesion even in a normal pane. Beside a pane that has one, only a word for its side may.
-    abnormal = [] if {"left", "right"} & set(words) else [one for one in found if one.presence >= 0.5]
-    lesions = [lesion for findings in abnormal or found for lesion in findings.lesions]
-    if words and lesions and len(looks) == 1 and looks[0].can_crop:
-        lesions += _overlooked(looks[0], [outline for outline, _ in lesions], look_at)
-    lesions = [(outline, sure) for outline, sure in lesions if not any(map(outline.covers, excluded))]
+    tissue = View(*map(int, enclosing([look.pane.view.box for look in looks])))
+
+    def kept(lesions: Sequence[tuple[Outline, float]]) -> list[tuple[Outline, float]]:
+        return [(outline, sure) for outline, sure in lesions if not any(map(outline.covers, excluded))]
+
+    # Words draw a lesion even in a normal pane. Beside a pane that has one, it counts only on the side named.
+    likely = [one for one in found if one.presence >= 0.5 or _is_named(one.hints.view, tissue, words)]
+    lesions = kept([lesion for findings in likely or found for lesion in findings.lesions])
+    if words and len(looks) == 1 and looks[0].can_crop:
+        lesions += kept(_overlooked(looks[0], [outline for outline, _ in lesions], look_at))
     layers = [findings.hints for findings in found]
     if words and lesions:
-        tissue = View(*map(int, enclosing([look.pane.view.box for look in looks])))
         places = [Place.of(outline.inside, tissue.window(outline.view.box)) for outline, _ in lesions]
         lesions, layers = [lesions[best_described(places, words)]], []
 
@@ -152,8 +155,13 @@ def _sides_to_search(look: Look, known: Sequence[Outline]) -> list[View]:
     if {TERMS[word].category for word in words} == {"size"}:
         return [sides["left"], sides["right"]]
     places = [Place.of(outline.inside, whole.window(outline.view.box)) for outline in known]
-    met = places[best_described(places, words)].words
+    met = places[best_described(places, words)].words if places else ()
     return [view for name, view in sides.items() if name in words and name not in met]
+
+
+def _is_named(pane: View, tissue: View, words: Sequence[str]) -> bool:
+    place = Place.of(np.ones((1, 1), bool), tissue.window(pane.box))
+    return any(word in words for word in place.words if TERMS[word].category != "size")
 
 
 def _is_same(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> bool:

@@ -31,14 +31,14 @@ class Distracted:
         return 16 * view.take(seen, self.size) - 8
 
 
-def chosen(looks, *, sure_of_sides=0.9):
+def chosen(looks, *, sure_of_sides=0.9, exclude=()):
     sides = []
 
     def look_at(view):
         sides.append(view)
         return Distracted(view=view, presence=sure_of_sides)
 
-    result = segment_unpointed(looks, Prompt(), SHAPE, look_at)
+    result = segment_unpointed(looks, Prompt(exclude=exclude), SHAPE, look_at)
     assert len(result.confidence) == 1
     (name,) = (
         name for name, mask in (("small", SMALL), ("large", LARGE)) if result.labels[mask].mean() > 0.9
@@ -62,13 +62,18 @@ def test_a_side_is_seen_alone_only_where_the_words_need_it(words, meant, sides):
     assert chosen([Distracted(*words)]) == (meant, sides)
 
 
+def test_an_outline_that_is_clicked_away_does_not_satisfy_the_words():
+    assert chosen([Distracted("top", "right")], exclude=[(75, 160)]) == ("small", 2)
+
+
 def test_a_doubtful_side_does_not_take_the_place_of_a_plain_lesion():
     assert chosen([Distracted("left")], sure_of_sides=0.6) == ("large", 1)
 
 
 @pytest.mark.parametrize(
-    ("word", "meant"), [("small", "large"), ("top", "large"), ("right", "large"), ("left", "small")]
+    ("words", "meant"),
+    [(["small"], "large"), (["top"], "large"), (["small", "top", "right"], "large"), (["left"], "small")],
 )
-def test_beside_a_pane_with_a_lesion_only_its_own_side_names_a_normal_pane(word, meant):
-    normal = Distracted(word, view=View(0, 0, 100, 100), presence=0.1)
-    assert chosen([normal, Distracted(word, view=View(0, 100, 100, 200))]) == (meant, 0)
+def test_beside_a_pane_with_a_lesion_only_its_own_side_names_a_normal_pane(words, meant):
+    normal = Distracted(*words, view=View(0, 0, 100, 100), presence=0.1)
+    assert chosen([normal, Distracted(*words, view=View(0, 100, 100, 200))]) == (meant, 0)
