@@ -87,13 +87,11 @@ def write(
 
 
 def _dtype(header: Mapping[str, Any]) -> np.dtype[Any]:
-    """NRRD has some forty names for its types. pynrrd tells which is meant by reading no voxels of it."""
-    empty = {"dimension": 1, "sizes": np.zeros(1, int), "encoding": "gzip"}
+    """NRRD has some forty names for its types. pynrrd tells which is meant by reading one voxel of it."""
+    one = {"dimension": 1, "sizes": np.ones(1, int), "encoding": "raw"}
     stated = {key: header[key] for key in ("type", "endian") if key in header}
-    nothing: NDArray[Any] = nrrd.read_data(
-        {"endian": "little", **stated, **empty}, io.BytesIO(gzip.compress(b""))
-    )
-    return nothing.dtype
+    voxel: NDArray[Any] = nrrd.read_data({"endian": "little", **stated, **one}, io.BytesIO(bytes(8)))
+    return voxel.dtype
 
 
 def _roles(header: Mapping[str, Any]) -> list[Role]:
