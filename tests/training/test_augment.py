@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -68,3 +70,13 @@ def test_each_view_of_an_example_has_its_target_on_the_dark_mass(samples):
             if example["has_lesion"]:
                 inside = example[target] > 0.5
                 assert np.median(example[image][inside]) < 0.7 * np.median(example[image][~inside])
+
+
+def test_a_longer_epoch_repeats_every_image_and_favours_none(samples):
+    named = [replace(sample, global_text=str(number)) for number, sample in enumerate(samples[:3])]
+    recipe = TINY.recipe.model_copy(update={"augment": False, "place_words": False})
+    examples = Examples(named, TINY.network, recipe, at_least=7)
+    torch.manual_seed(0)
+    assert len(examples) == 7
+    assert [examples[index]["global_text"] for index in range(6)] == list("012012")
+    assert {examples[6]["global_text"] for _ in range(12)} == set("012")

@@ -5,6 +5,7 @@ import pytest
 
 from nullbus_training.evaluate import card_of
 from nullbus_training.folds import read_folds, write_folds
+from nullbus_training.hardware import Hardware
 from nullbus_training.report import write_report
 from nullbus_training.scores import as_table, read_scores
 from tests.training.tiny import SETTINGS
@@ -37,7 +38,13 @@ def test_five_folds_score_each_image_once_and_a_second_run_repeats_nothing(
     assert "other images" in command(*arguments).err
 
 
-def test_every_variant_runs_under_the_papers_protocol(command, clinic, tmp_path):
+def test_every_variant_runs_under_the_papers_protocol_for_as_many_steps(
+    command, clinic, tmp_path, monkeypatch
+):
+    lengths, loader = [], Hardware.loader
+    monkeypatch.setattr(
+        Hardware, "loader", lambda self, items, size: lengths.append(len(items)) or loader(self, items, size)
+    )
     settings, study = tmp_path / "tiny.json", tmp_path / "study"
     settings.write_text(json.dumps(SETTINGS | {"recipe": SETTINGS["recipe"] | {"batch_size": 8}}))
     result = command(
@@ -61,6 +68,7 @@ def test_every_variant_runs_under_the_papers_protocol(command, clinic, tmp_path)
     assert all(regime == "none" or regime.endswith("text") for regime in scores.regime)
     trained = (study / "runs/compact-text-only/fold0/images.txt").read_text().split()
     assert set(trained) <= {f"clinic/images/{seed}.png" for seed in range(0, 10, 2)}
+    assert lengths == [8] * 7
     assert "This is the paper's protocol" in (study / "report.html").read_text()
 
 

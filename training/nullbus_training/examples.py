@@ -31,10 +31,15 @@ class Examples(Dataset[Example]):
 
     It always has the whole image. For a network that takes clicks it also has a crop around one lesion,
     with a box, a rough outline, or the request to start from the network's own first outline.
+
+    Args:
+        at_least: The least length. To reach it, the panes are repeated, and the remainder is drawn by chance.
     """
 
-    def __init__(self, samples: Sequence[Sample], network: NetworkConfig, recipe: Recipe) -> None:
-        self.network, self.recipe = network, recipe
+    def __init__(
+        self, samples: Sequence[Sample], network: NetworkConfig, recipe: Recipe, *, at_least: int = 0
+    ) -> None:
+        self.network, self.recipe, self._at_least = network, recipe, at_least
         self.samples: list[Sample] = []
         self._stored = []
         for sample, (grey, labels) in ((one, pane) for one in samples for pane in one.panes()):
@@ -50,10 +55,12 @@ class Examples(Dataset[Example]):
         self._donors = [index for index, (_, labels) in enumerate(self._stored) if (labels == 1).any()]
 
     def __len__(self) -> int:
-        return len(self.samples)
+        return max(len(self.samples), self._at_least)
 
     def __getitem__(self, index: int) -> Example:
         random = np.random.default_rng(int(torch.randint(2**62, ())))
+        count = len(self.samples)
+        index = index % count if index < len(self) - len(self) % count else int(random.integers(count))
         sample, picture = self.samples[index], self._picture(index)
         had_lesion = picture.labels.any()
         if self.recipe.augment:

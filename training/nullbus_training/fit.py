@@ -41,9 +41,18 @@ CONFIG, IMAGES, MODEL, LATEST, RESUME, CURVES = (
 
 
 def fit(
-    config: RunConfig, samples: Sequence[Sample], folder: Path, *, hardware: Hardware | None = None
+    config: RunConfig,
+    samples: Sequence[Sample],
+    folder: Path,
+    *,
+    hardware: Hardware | None = None,
+    epoch_length: int = 0,
 ) -> Path:
-    """Train on the samples, or carry on from the folder's last finished epoch. Returns the checkpoint."""
+    """Train on the samples, or carry on from the folder's last finished epoch. Returns the checkpoint.
+
+    Args:
+        epoch_length: With fewer samples than this, an epoch repeats them.
+    """
     hardware = hardware or Hardware()
     options = hardware.trainer_options()
     if not samples:
@@ -54,7 +63,7 @@ def fit(
         return folder / MODEL
     seed_everything(config.seed, verbose=False)
     learner, start = _carry_on(config, config.start_from) if config.start_from else _start(config, samples)
-    examples = Examples(samples, start.config, config.recipe)
+    examples = Examples(samples, start.config, config.recipe, at_least=epoch_length)
     card = ModelCard(
         name=f"{start.config.preset} ({folder.resolve().name})",
         config=start.config,

@@ -27,6 +27,11 @@ def to_train_on(config: RunConfig, samples: Sequence[Sample], folds: Mapping[str
     ]
 
 
+def epoch_length(config: RunConfig, samples: Sequence[Sample], folds: Mapping[str, int]) -> int:
+    """The images that an epoch shows. It is the same with `text_only`, so that only the data differs."""
+    return len(to_train_on(config.changed({"text_only": False}), samples, folds))
+
+
 def unseen(
     trained_on: Collection[str],
     samples: Sequence[Sample],

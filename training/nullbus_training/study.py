@@ -15,7 +15,7 @@ from nullbus_training.folds import FOLDS, assign_folds, read_folds, write_folds
 from nullbus_training.hardware import Hardware
 from nullbus_training.sample import DataError, Sample
 from nullbus_training.scores import collect, read_scores, write_scores
-from nullbus_training.split import to_train_on, unseen
+from nullbus_training.split import epoch_length, to_train_on, unseen
 
 RECORD, FOLDS_FILE, VERSION = "study.json", "folds.csv", 1
 _SCORES, _SCORED = "scores.csv", "scored.json"
@@ -89,7 +89,8 @@ class Study:
             raise DataError(
                 f"Fold {config.fold} has no images. Cross-validation needs at least {FOLDS} patients."
             )
-        fit(config, to_train_on(config, samples, folds), self.run(method, config.fold), hardware=hardware)
+        training, length = to_train_on(config, samples, folds), epoch_length(config, samples, folds)
+        fit(config, training, self.run(method, config.fold), hardware=hardware, epoch_length=length)
 
     def score(
         self,

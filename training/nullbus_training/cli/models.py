@@ -54,7 +54,7 @@ def fit(
         raise NullbusError("--all holds out no fold. Give either it or --fold.")
     from nullbus_training.fit import fit as fit_model
     from nullbus_training.hardware import Hardware
-    from nullbus_training.split import to_train_on
+    from nullbus_training.split import epoch_length, to_train_on
     from nullbus_training.variants import configure
 
     changes = options.settings(epochs=epochs, paper_protocol=paper_protocol)
@@ -63,10 +63,11 @@ def fit(
     changes |= {"start_from": start_from} if start_from else {}
     run = configure(data, preset=preset.value, file=config, variant=variant, options=changes)
     samples = options.sound_samples(data, paper_protocol=run.paper_protocol)
-    training = to_train_on(run, samples, options.folds_of(samples, folds, paper_protocol=run.paper_protocol))
+    fold_of = options.folds_of(samples, folds, paper_protocol=run.paper_protocol)
+    training, length = to_train_on(run, samples, fold_of), epoch_length(run, samples, fold_of)
     warn(f"Training on {len(training)} of {len(samples)} images. If it stops, the same command resumes it.")
     hardware = Hardware(device=device, devices=devices, nodes=nodes, workers=workers, mixed=mixed)
-    say(f"The model is {fit_model(run, training, out, hardware=hardware)}")
+    say(f"The model is {fit_model(run, training, out, hardware=hardware, epoch_length=length)}")
 
 
 def evaluate(
