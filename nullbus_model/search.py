@@ -1,26 +1,24 @@
 """Find every lesion in a pane when nothing points at one."""
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.special import expit
 
+from nullbus_model.naming import is_named, named_outline, sides_to_search
 from nullbus_model.outline import Outline, refine
 from nullbus_model.pane import Look
-from nullbus_model.place import Place, best_described
 from nullbus_model.prompt import Prompt, pixel_at
 from nullbus_model.segmentation import EIGHT_NEIGHBOURS, Segmentation, number_lesions
-from nullbus_model.terms import TERMS
 from nullbus_model.view import View, enclosing, resize
 
 # A further lesion must be at least this sure, beside the surest; less so if words for place will choose.
 _RUNNER_UP, _RUNNER_UP_FOR_WORDS = 0.95, 0.85
-# A side of a pane is a little over half of it. Seen alone, it must be this sure to hold a lesion.
-_SIDE, _SURE_OF_A_SIDE = 0.56, 0.8
+# A side of a pane, seen alone, must be this sure to hold a lesion.
+_SURE_OF_A_SIDE = 0.8
 _MOST_LESIONS = 8
 # The share of the smaller of two patches that they have in common.
 _SAME_LESION = 0.3
@@ -67,14 +65,14 @@ def segment_unpointed(
         return [(outline, sure) for outline, sure in lesions if not any(map(outline.covers, excluded))]
 
     # Words draw a lesion even in a normal pane. Beside a pane that has one, it counts only on the side named.
-    likely = [one for one in found if one.presence >= 0.5 or _is_named(one.hints.view, tissue, words)]
+    likely = [one for one in found if one.presence >= 0.5 or is_named(one.hints.view, tissue, words)]
     lesions = kept([lesion for findings in likely or found for lesion in findings.lesions])
     if words and len(looks) == 1 and looks[0].can_crop:
         lesions += kept(_overlooked(looks[0], [outline for outline, _ in lesions], look_at))
     layers = [findings.hints for findings in found]
     if words and lesions:
-        places = [Place.of(outline.inside, tissue.window(outline.view.box)) for outline, _ in lesions]
-        lesions, layers = [lesions[best_described(places, words)]], []
+        index, _ = named_outline([outline for outline, _ in lesions], tissue, words)
+        lesions, layers = [lesions[index]], []
 
     probability = np.zeros(shape, np.float32)
     for outline in (*layers, *(outline for outline, _ in lesions)):
@@ -127,9 +125,11 @@ def _overlooked(
     look: Look, known: Sequence[Outline], look_at: Callable[[View], Look]
 ) -> list[tuple[Outline, float]]:
     """A plain lesion hides a fainter one from the network. A side of the pane, seen alone, shows it."""
-    whole, lesions = look.pane.view, []
-    taken = [outline.on(whole) > 0.5 for outline in known]
-    for view in _sides_to_search(look, known):
+    whole = look.pane.view
+    if not (sides := sides_to_search(whole, known, look.place_words)):
+        return []
+    lesions, taken = [], [outline.on(whole) > 0.5 for outline in known]
+    for view in sides:
         side = look_at(view)
         if not side.pane.grey.any() or (side.pane.presence or 0) < _SURE_OF_A_SIDE:
             continue
@@ -140,28 +140,6 @@ def _overlooked(
             taken.append(inside)
             lesions.append((outline, patch.mean * outline.sharpness))
     return lesions
-
-
-def _sides_to_search(look: Look, known: Sequence[Outline]) -> list[View]:
-    """Those that the words name, where the best lesion so far does not lie. A size alone needs both."""
-    whole, words = look.pane.view, look.place_words
-    tall, wide = (math.ceil(_SIDE * side) for side in whole.shape)
-    sides = {
-        "left": replace(whole, right=whole.left + wide),
-        "right": replace(whole, left=whole.right - wide),
-        "top": replace(whole, bottom=whole.top + tall),
-        "bottom": replace(whole, top=whole.bottom - tall),
-    }
-    if {TERMS[word].category for word in words} == {"size"}:
-        return [sides["left"], sides["right"]]
-    places = [Place.of(outline.inside, whole.window(outline.view.box)) for outline in known]
-    met = places[best_described(places, words)].words if places else ()
-    return [view for name, view in sides.items() if name in words and name not in met]
-
-
-def _is_named(pane: View, tissue: View, words: Sequence[str]) -> bool:
-    place = Place.of(np.ones((1, 1), bool), tissue.window(pane.box))
-    return any(word in words for word in place.words if TERMS[word].category != "size")
 
 
 def _is_same(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> bool:
