@@ -163,6 +163,7 @@ def test_cancelling_leaves_no_model_and_does_not_pass_for_success(command, works
 
 def scores(drawn=0.7, accepted=1.0, clicks=0.9, false_alarm=0):
     rows = [("a", "none", drawn), ("b", "none", accepted), ("a", "3 clicks", clicks), ("c", "none", None)]
+    rows += [("b", "3 clicks", accepted)]
     return as_table(
         {"image": image, "group": image, "dataset": "s", "regime": regime, "dice": dice}
         | {"has_lesion": dice is not None, "has_mask": dice is not None or false_alarm}

@@ -43,7 +43,7 @@ def compare(old: pd.DataFrame, new: pd.DataFrame, *, unchanged: Collection[str])
 
     gain = line("Dice with no prompt, on masks that a reader drew or corrected", drawn, "none")
     line("Dice on masks accepted unchanged, which flatter the old model", accepted, "none")
-    clicks = line("Dice after three clicks", new, "3 clicks")
+    clicks = line("Dice after three clicks", drawn, "3 clicks")
     before, after = (
         table.has_mask[(table.regime == "none") & (table.has_lesion == 0)] for table in (old, new)
     )
