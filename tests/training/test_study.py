@@ -97,3 +97,28 @@ def test_the_tables_use_text_where_there_is_any_and_compare_like_with_like(tmp_p
     assert "Dice against clicks" in page
     assert "<b>" not in page
     assert "<i>" not in page
+
+
+def test_a_method_is_paired_with_its_own_run_or_else_with_one_that_shares_its_images(tmp_path):
+    def table(fold, *dices):
+        about = {"label": "benign", "regime": "none", "fold": fold}
+        return as_table(
+            about | {"image": f"{fold}{k}", "group": f"{fold}{k}", "dataset": "AB"[k], "dice": dice}
+            for k, dice in enumerate(dices)
+        )
+
+    methods = {
+        "compact": table(1, 0.9, 0.9),
+        "paper": table(0, 0.8, 0.8),
+        "short": table(0, 0.7, 0.7),
+        "short-u-resnet": table(0, 0.7, 0.3),
+    }
+    write_report(methods, tmp_path / "page.html")
+    assert list(pd.read_csv(tmp_path / "page-tables/table2.csv").Folds) == [1, 0, 0, 0]
+    by_set = pd.read_csv(tmp_path / "page-tables/differences-by-set.csv")
+    assert by_set[["Method", "Reference", "Set", "Change in Dice"]].values.tolist() == [
+        ["short", "paper", "A", -0.1],
+        ["short", "paper", "B", -0.1],
+        ["short-u-resnet", "short", "A", 0],
+        ["short-u-resnet", "short", "B", -0.4],
+    ]

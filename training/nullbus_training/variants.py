@@ -43,6 +43,11 @@ def base_of(method: str) -> str | None:
     return found[1] if found else None
 
 
+def reference_of(method: str) -> str:
+    """The method that was run with the same settings, if this is an ablation or the baseline."""
+    return base_of(method) or method.removesuffix("-u-resnet")
+
+
 def configure(
     data: Sequence[Path],
     *,

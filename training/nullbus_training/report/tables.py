@@ -10,7 +10,7 @@ import pandas as pd
 from nullbus_model.io.table import write_table
 from nullbus_training.intervals import Estimate, difference, estimate
 from nullbus_training.scores import BAD_DICE, figures, parts
-from nullbus_training.variants import base_of
+from nullbus_training.variants import base_of, reference_of
 
 Cell = str | int | float | Estimate
 Rows = Iterator[dict[str, Cell]]
@@ -73,8 +73,15 @@ def make_tables(methods: Methods) -> list[Table]:
         Table(
             "differences",
             "Paired differences",
-            "A method less its reference, image by image. An interval that holds 0 shows no difference.",
+            "A method less its reference, image by image. Where an interval holds 0, these images cannot "
+            "tell the two apart. It leaves out how much two runs of one method would differ.",
             list(_differences(methods)),
+        ),
+        Table(
+            "differences-by-set",
+            "Paired differences by set",
+            f"The same, with {AVAILABLE}.",
+            list(_differences_by_set(methods)),
         ),
         Table(
             "subsets",
@@ -120,7 +127,8 @@ def _whole(methods: Methods) -> list[str]:
 def _overall(methods: Methods) -> Rows:
     for name in _whole(methods):
         if len(rows := in_regime(methods[name], AVAILABLE)):
-            yield {"Method": name, **_scores(rows, _PAPER | _EDGES)}
+            folds = ", ".join(str(int(fold)) for fold in sorted(rows.fold.dropna().unique()))
+            yield {"Method": name, **_scores(rows, _PAPER | _EDGES), "Folds": folds}
 
 
 def _by_fold(methods: Methods) -> Rows:
@@ -143,17 +151,38 @@ def _ablations(methods: Methods) -> Rows:
             )
 
 
-def _differences(methods: Methods) -> Rows:
+def _pairs(methods: Methods) -> Iterator[tuple[str, str]]:
+    """Each method and its reference: the full model of its own run, or else the first that shares images."""
     for name, table in methods.items():
-        base = base_of(name)
-        if (reference := base if base and base in methods else _whole(methods)[0]) == name:
-            continue
-        for regime in (AVAILABLE, *table.regime.unique()):
-            rows, others = in_regime(table, regime), in_regime(methods[reference], regime)
-            if (change := difference(rows, others, "dice")).images:
-                about = {"Method": name, "Reference": reference, "Regime": regime}
-                changes = {"Change in Dice": change, "Change in IoU": difference(rows, others, "iou")}
-                yield {**about, "Images": change.images, **changes}
+        if name != (own := reference_of(name)) and own in methods:
+            yield name, own
+        elif name != (first := next(k for k in (*_whole(methods), name) if _share(methods[k], table))):
+            yield name, first
+
+
+def _share(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    return bool(first.image.isin(second.image).any())
+
+
+def _change(rows: pd.DataFrame, others: pd.DataFrame, about: dict[str, Cell]) -> Rows:
+    if (change := difference(rows, others, "dice")).images:
+        changes = {"Change in Dice": change, "Change in IoU": difference(rows, others, "iou")}
+        yield {**about, "Images": change.images, **changes}
+
+
+def _differences(methods: Methods) -> Rows:
+    for name, reference in _pairs(methods):
+        for regime in (AVAILABLE, *methods[name].regime.unique()):
+            rows, others = in_regime(methods[name], regime), in_regime(methods[reference], regime)
+            yield from _change(rows, others, {"Method": name, "Reference": reference, "Regime": regime})
+
+
+def _differences_by_set(methods: Methods) -> Rows:
+    for name, reference in _pairs(methods):
+        sets = in_regime(methods[name], AVAILABLE).groupby("dataset")
+        others = in_regime(methods[reference], AVAILABLE)
+        for dataset, rows in sets if len(sets) > 1 else ():
+            yield from _change(rows, others, {"Method": name, "Reference": reference, "Set": dataset})
 
 
 def _subsets(methods: Methods) -> Rows:
