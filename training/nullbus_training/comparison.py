@@ -37,7 +37,7 @@ def compare(old: pd.DataFrame, new: pd.DataFrame, *, unchanged: Collection[str])
         change, after = difference(rows, before, "dice"), rows.dice.mean()
         lines.append(
             f"{name} ({_count(len(rows), 'frame')}): {after - change.mean:.3f} to {after:.3f}, "
-            f"a change of {change.text('+.3f')}."
+            f"a change of {change.text('+z.3f')}."
         )
         return change
 

@@ -215,7 +215,7 @@ def _behaviour(methods: Methods) -> Rows:
 
 def _text(column: str, cell: Cell) -> str:
     form = {"FPR": ".4f", "Clicks": ".1f"}.get(column, ".1f" if column in _EDGES else ".3f")
-    form = f"+{form}" if column.startswith("Change") else form
+    form = f"+z{form}" if column.startswith("Change") else form
     if isinstance(cell, Estimate):
         return cell.text(form)
     if isinstance(cell, float):
