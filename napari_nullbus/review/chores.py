@@ -119,7 +119,11 @@ class Chores:
         def work(progress: Progress) -> list[str]:
             tuned = finetune.fine_tune(session.workspace, session.reader, earlier, progress)
             service.post(partial(self._tuned, tuned))
-            gist = "is better, and now in use" if tuned.improved else "is no better, so the old one stays"
+            gist = (
+                "is better, and now in use"
+                if tuned.improved
+                else "has not proved better, so the old one stays"
+            )
             return [f"The new model {gist}.", *tuned.summary, f"It is in {tuned.model.parent}."]
 
         self._study.run("Fine-tuning", work)

@@ -175,7 +175,7 @@ def scores(drawn=0.7, accepted=1.0, clicks=0.9, false_alarm=0):
     ("new", "improved", "verdict"),
     [
         (scores(drawn=0.75, accepted=0.9), True, "may be chance"),
-        (scores(drawn=0.702), False, "no better"),
+        (scores(drawn=0.702), False, "no higher"),
         (scores(drawn=0.8, clicks=0.88), False, "clicks less well"),
         (scores(drawn=0.8, false_alarm=1), False, "false alarms"),
     ],
@@ -185,6 +185,26 @@ def test_the_verdict_rests_on_corrected_masks_clicks_and_normals(new, improved, 
     assert comparison.improved is improved
     assert verdict in comparison.lines[-1]
     assert "accepted unchanged" in comparison.lines[2]
+
+
+@pytest.mark.parametrize(("spread", "doubted"), [(0.0, False), (0.2, True)])
+def test_a_loss_is_doubted_when_its_interval_holds_a_gain(spread, doubted):
+    def patients(dices):
+        return as_table(
+            {
+                "image": str(k),
+                "group": str(k),
+                "dataset": "s",
+                "regime": "none",
+                "dice": dice,
+                "has_lesion": True,
+            }
+            for k, dice in enumerate(dices)
+        )
+
+    comparison = compare(patients([0.7] * 10), patients([0.69 - spread, 0.69 + spread] * 5), unchanged=())
+    assert not comparison.improved
+    assert ("may be chance" in comparison.lines[-1]) is doubted
 
 
 def test_the_default_length_is_bounded_for_a_small_study_and_covers_a_large_one():

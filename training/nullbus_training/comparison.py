@@ -10,6 +10,7 @@ from nullbus_training.intervals import Estimate, difference
 # How far three-click Dice, and the share of normal frames left clear, may fall in a better model.
 _CLICKS_MAY_FALL, _NORMALS_MAY_FALL = 0.01, 0.1
 _LEAST_GAIN = 0.005
+_DOUBT = ", though on so few patients that may be chance"
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,14 @@ def compare(old: pd.DataFrame, new: pd.DataFrame, *, unchanged: Collection[str])
     if gain is None:
         verdict = "No held-out mask was corrected by a reader, so there is no fair test. Review more scans."
     elif gain.mean < _LEAST_GAIN:
-        verdict = "The new model is no better. Keep the old one, and review more scans."
+        doubt = "" if gain.high < _LEAST_GAIN else _DOUBT
+        verdict = f"The new model scores no higher{doubt}. Review more scans."
     elif clicks is not None and clicks.mean < -_CLICKS_MAY_FALL:
         verdict = "The new model outlines better unprompted, but follows clicks less well."
     elif len(after) and after.mean() - before.mean() > _NORMALS_MAY_FALL:
         verdict = "The new model outlines lesions better, but gives more false alarms."
     else:
-        doubt = "" if gain.low > 0 else ", though on so few patients that may be chance"
+        doubt = "" if gain.low > 0 else _DOUBT
         return Comparison([*lines, f"The new model scores higher{doubt}."], improved=True)
     return Comparison([*lines, verdict], improved=False)
 

@@ -57,7 +57,7 @@ def test_a_better_model_proposes_the_cases_to_come_and_is_remembered(ana, comman
 def test_a_model_that_is_no_better_is_only_offered(ana, command):
     command(REPORTS % False)
     ana.do(ana.chores.fine_tune)
-    assert ana.service.path is None and "no better" in ana.said
+    assert ana.service.path is None and "not proved better" in ana.said
     ana.do(ana.chores.switch_model)
     assert ana.service.info.name == "tuned"
 
