@@ -175,7 +175,7 @@ def scores(drawn=0.7, accepted=1.0, clicks=0.9, false_alarm=0):
     ("new", "improved", "verdict"),
     [
         (scores(drawn=0.75, accepted=0.9), True, "may be chance"),
-        (scores(drawn=0.702), False, "no higher"),
+        (scores(drawn=0.702), False, "no real gain"),
         (scores(drawn=0.8, clicks=0.88), False, "clicks less well"),
         (scores(drawn=0.8, false_alarm=1), False, "false alarms"),
     ],

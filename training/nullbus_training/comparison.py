@@ -55,7 +55,7 @@ def compare(old: pd.DataFrame, new: pd.DataFrame, *, unchanged: Collection[str])
         verdict = "No held-out mask was corrected by a reader, so there is no fair test. Review more scans."
     elif gain.mean < _LEAST_GAIN:
         doubt = "" if gain.high < _LEAST_GAIN else _DOUBT
-        verdict = f"The new model scores no higher{doubt}. Review more scans."
+        verdict = f"The new model shows no real gain{doubt}. Keep the old one, and review more scans."
     elif clicks is not None and clicks.mean < -_CLICKS_MAY_FALL:
         verdict = "The new model outlines better unprompted, but follows clicks less well."
     elif len(after) and after.mean() - before.mean() > _NORMALS_MAY_FALL:
